@@ -1,0 +1,20 @@
+"""The servers that Flywheel is compared with, installed from conda-forge on first use."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+PEERS_DIR = Path(os.environ.get("PEERS_DIR", Path.home() / ".cache/flywheel-peers"))
+PEER_PACKAGES = {"redis": "redis-server=8.8.0", "valkey": "valkey-server=9.1.0", "redis72": "redis-server=7.2"}
+
+
+def peer(name: str, program: str = "redis-server") -> Path:
+    """One of a peer's programs. Every peer has redis-server, redis-cli and redis-benchmark."""
+    prefix = PEERS_DIR / name
+    if not (prefix / "bin/redis-server").exists():
+        if shutil.which("micromamba") is None:
+            raise FileNotFoundError(f"micromamba is needed to install {PEER_PACKAGES[name]} in {prefix}")
+        create = ["micromamba", "create", "--quiet", "--yes", "--prefix", str(prefix), "--channel", "conda-forge"]
+        subprocess.run([*create, PEER_PACKAGES[name]], check=True, stdout=subprocess.DEVNULL)
+    return prefix / "bin" / program
