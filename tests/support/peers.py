@@ -14,7 +14,10 @@ def peer(name: str, program: str = "redis-server") -> Path:
     prefix = PEERS_DIR / name
     if not (prefix / "bin/redis-server").exists():
         if shutil.which("micromamba") is None:
-            raise FileNotFoundError(f"micromamba is needed to install {PEER_PACKAGES[name]} in {prefix}")
+            raise FileNotFoundError(
+                f"micromamba is needed to install {PEER_PACKAGES[name]} in {prefix}. It is a single program: "
+                "get it as the Mamba project's installation guide describes, and put it on PATH."
+            )
         create = ["micromamba", "create", "--quiet", "--yes", "--prefix", str(prefix), "--channel", "conda-forge"]
         subprocess.run([*create, PEER_PACKAGES[name]], check=True, stdout=subprocess.DEVNULL)
     return prefix / "bin" / program

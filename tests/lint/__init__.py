@@ -1,0 +1,1 @@
+"""The checks of `./dev lint` that are the project's own."""
