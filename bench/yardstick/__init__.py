@@ -1,0 +1,1 @@
+"""Measures a server beside Redis and Valkey in one run."""

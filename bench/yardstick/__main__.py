@@ -1,0 +1,138 @@
+"""Measures Flywheel beside Redis 8.8 and Valkey 9.1 in one run. Use an otherwise idle machine.
+
+    ./dev bench speed memory --rounds 3
+    ./dev bench speed --rows 'GET x32' --peers redis --set value_size=1000
+    ./dev bench stalls --peers none --rows '^hash'
+
+Lower is better, except in rows of requests/s. The last column is the lead over the better peer: above 1, Flywheel is
+ahead. A dash means that a server lacks the command. The peers are installed with micromamba on first use.
+"""
+
+import argparse
+import ast
+import inspect
+import math
+import os
+import re
+import statistics
+import sys
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+
+from bench.yardstick import cache, memory, speed, stalls
+from bench.yardstick.trial import CLIENT_CORE, CORES, Figures, Trial
+from tests.support import flywheel_program, peer
+from tests.support.peers import PEER_PACKAGES
+
+Measure = Callable[..., Figures]
+
+OURS = "flywheel"
+MEASURES: dict[str, Measure] = {
+    measure.__name__: measure
+    for measure in (
+        *(speed.speed, speed.values, speed.latency, speed.defaults),
+        *(memory.memory, memory.counts, memory.sizes, memory.collections, memory.release, memory.idle),
+        *(cache.expiry, cache.hits, stalls.stalls),
+    )
+}
+# Their figures are maxima, which any hiccup of the machine can only raise.
+BEST_OF_THREE = {"stalls"}
+
+
+def parameters_of(measure: Measure) -> dict[str, object]:
+    return {name: value.default for name, value in list(inspect.signature(measure).parameters.items())[1:]}
+
+
+def describe_measures() -> str:
+    lines = ["measures, with the parameters that --set changes:"]
+    for name, measure in MEASURES.items():
+        parameters = " ".join(f"{key}={value}".replace(" ", "") for key, value in parameters_of(measure).items())
+        for label, text in ((name, inspect.getdoc(measure) or ""), ("", parameters)):
+            lines += textwrap.wrap(text, 120, initial_indent=f"  {label:13}", subsequent_indent=" " * 15)
+    return "\n".join(lines)
+
+
+def setting(text: str) -> tuple[str, object]:
+    """NAME=VALUE, where the value is a Python literal or else plain text."""
+    name, value = text.split("=", 1)
+    try:
+        return name, ast.literal_eval(value)
+    except (ValueError, SyntaxError):
+        return name, value
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "./dev bench", None, __doc__, describe_measures(), formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("measures", nargs="+", choices=[*MEASURES, "all"], metavar="MEASURE", help="see below; all is all but stalls")
+    add("--server", help="the program to measure, or none (default: $FLYWHEEL_SERVER, or the optimised build)")
+    add("--peers", default="redis,valkey", help=f"some of {','.join(PEER_PACKAGES)}, or none (default: %(default)s)")
+    add("--rows", default="", metavar="REGEX", help="measure only the rows that match")
+    add("--rounds", type=int, help="interleaved rounds; the median is shown (default: 1; stalls: the best of 3)")
+    add("--set", type=setting, action="append", default=[], metavar="NAME=VALUE", help="a measure's parameter")
+    options = parser.parse_args()
+
+    if "all" in options.measures:
+        options.measures = [name for name in MEASURES if name != "stalls" or name in options.measures]
+    options.peers = [] if options.peers == "none" else options.peers.split(",")
+    if unknown := set(options.peers) - set(PEER_PACKAGES):
+        parser.error(f"no such peer: {', '.join(unknown)}")
+    known = {parameter for name in options.measures for parameter in parameters_of(MEASURES[name])}
+    if unknown := set(dict(options.set)) - known:
+        parser.error(f"no such parameter: {', '.join(unknown)}; there are: {', '.join(sorted(known))}")
+    try:
+        options.rows = re.compile(options.rows)
+    except re.error as error:
+        parser.error(f"--rows: {error}")
+    return options
+
+
+def lead(row: str, figures: dict[str, float]) -> str:
+    peers = [figure for name, figure in figures.items() if name != OURS]
+    if not peers or OURS not in figures:
+        return ""
+    above, below = (figures[OURS], max(peers)) if row.endswith("/s") else (min(peers), figures[OURS])
+    return f"{above / below:9.2f}x" if below > 0 and math.isfinite(above / below) else ""
+
+
+def run(name: str, programs: dict[str, Path], options: argparse.Namespace) -> bool:
+    """Prints the table of one measure, and says whether it has any row."""
+    measure = MEASURES[name]
+    parameters = {key: value for key, value in options.set if key in parameters_of(measure)}
+    rounds, summarise = (3, min) if name in BEST_OF_THREE else (1, statistics.median)
+    samples: dict[str, dict[str, list[float]]] = {}
+    for _ in range(options.rounds or rounds):
+        for label, program in programs.items():
+            for row, figure in measure(Trial(program, options.rows), **parameters):
+                if options.rows.search(row):
+                    samples.setdefault(row, {}).setdefault(label, []).append(figure)
+    if samples:
+        print(f"\n{name:48}" + "".join(f"{label:>14}" for label in programs))
+    for row, by_program in samples.items():
+        figures = {label: summarise(values) for label, values in by_program.items()}
+        cells = [f"{figures[label]:,.2f}" if label in figures else "-" for label in programs]
+        print(f"{row:48}" + "".join(f"{cell:>14}" for cell in cells) + lead(row, figures), flush=True)
+    return bool(samples)
+
+
+def main() -> None:
+    options = parse_options()
+    try:
+        programs = {name: peer(name) for name in options.peers}
+        if options.server != "none":
+            programs[OURS] = Path(options.server).absolute() if options.server else flywheel_program()
+    except FileNotFoundError as error:
+        sys.exit(str(error))
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{model[1] if model else os.uname().machine}, {len(CORES)} cores, Linux {os.uname().release}", flush=True)
+    os.sched_setaffinity(0, {CLIENT_CORE})  # redis-benchmark inherits it.
+    measured = [run(name, programs, options) for name in options.measures]
+    if not any(measured):
+        sys.exit("nothing was measured: check --rows, --peers and --server")
+
+
+if __name__ == "__main__":
+    main()
