@@ -1,0 +1,69 @@
+"""Small questions that the process tests ask of connections and servers."""
+
+import contextlib
+import socket
+import subprocess
+
+from tests.support import Client, flywheel_program, wait_for
+from tests.support.waiting import PATIENCE_SECONDS
+
+MIB = 1 << 20
+
+
+def replies_until_closed(client):
+    """The bytes of every remaining reply. It times out unless the server closes the connection."""
+    replies = b""
+    with contextlib.suppress(ConnectionError):
+        while True:
+            replies += client.read_raw()
+    return replies
+
+
+def send_until_closed(client, data):
+    """Sends what the server may hang up on half-way, and returns its replies."""
+    with contextlib.suppress(ConnectionError):
+        client.send_raw(data)
+    return replies_until_closed(client)
+
+
+def answers(address, **options):
+    """Whether a new connection to that port or Unix socket gets its PING answered."""
+    try:
+        with Client(address, **options) as client:
+            return client("PING") == "PONG"
+    except (ConnectionError, FileNotFoundError):
+        return False
+
+
+def wait_for_clients(server, count):
+    """Waits until the server has that many connections, counting `server.client`."""
+    wait_for(lambda: server.client.info("clients")["connected_clients"] == str(count), f"{count} clients are connected")
+
+
+def let_server_read(server):
+    """Returns once the server has had the turns to read a few bytes that were just sent on other connections."""
+    for _ in range(3):
+        server.client("PING")
+
+
+def run_to_end(*arguments, **options):
+    """Runs the server where it is expected to exit by itself. Returns its status and all that it printed."""
+    result = subprocess.run(
+        [flywheel_program(), *map(str, arguments)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=PATIENCE_SECONDS,
+        check=False,
+        **options,
+    )
+    return result.returncode, result.stdout
+
+
+def has_ipv6():
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        return False
+    return True
