@@ -1,0 +1,1 @@
+"""Tests against the real peers and clients."""

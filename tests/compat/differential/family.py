@@ -1,0 +1,45 @@
+"""What a file in families/ declares, and the steps that are drawn from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tests.compat.differential.grammar import Vocabulary
+from tests.compat.differential.judging import Judge
+from tests.compat.differential.replies import Request
+
+
+@dataclass(frozen=True)
+class Form:
+    """A pattern in the notation of grammar.py. In place of a request, "..." stands for a step of any data family.
+
+    A form must be repeatable after any other steps or none: it never blocks, leaves the connection as it found it
+    (but for the selected database), and leaves no data that depends on chance. The key "scratch" is for that purpose,
+    and is deleted by the step that uses it.
+    """
+
+    pattern: str
+    weight: float = 1
+    needs: Sequence[str] = ()  # The other families that must be switched on.
+    pushes: bool = False  # Its requests do not get one reply each.
+    compare_events: bool = True
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    forms: Sequence[Form]
+    keys: Sequence[bytes] = ()  # Those that other families may use too.
+    vocabulary: Vocabulary = field(default_factory=dict)
+    judges: Mapping[str, Judge] = field(default_factory=dict)
+    settings: Sequence[str] = ()  # Arguments of CONFIG SET; each episode draws one.
+    valkey_forms: Sequence[Form] = ()  # For episodes in which Valkey is the oracle.
+    nests: bool = True  # Whether "..." may stand for its steps.
+
+
+class Step(NamedTuple):
+    """The unit of comparing and of shrinking."""
+
+    requests: list[Request]
+    pushes: bool = False
+    compare_events: bool = True
