@@ -14,11 +14,11 @@ from tests.compat.differential.vocabulary import SHARED
 STEPS = (100, 500, 1000, 2000)
 VALKEY_STEPS = 200
 VALKEY_EVERY = 16
-# Whatever the families, keys also vanish and turn into strings.
+# Whatever the families, keys also vanish, and turn into strings for a moment.
 BACKGROUND = Family(
     "background",
     keys=(b"", b"k\x00\xff\r\n", b"{t}" + b"k" * 60),
-    forms=(Form("DEL $key", 3), Form("SET $key $value")),
+    forms=(Form("DEL $key", 0.5), Form("SET @key $value; ...; ...; DEL @key", 0.5)),
 )
 
 
@@ -41,7 +41,7 @@ class _CompiledForm:
             else compile_request(pattern.lstrip("?"), vocabulary, len(patterns) == 1 or pattern.startswith("?"))
             for pattern in patterns
         ]
-        self.nests = family.nests and form.compare_events and not re.search(r"MULTI|DEBUG|CONFIG", form.pattern)
+        self.nests = family.nests and form.compare_events and not re.search(r"MULTI|DEBUG|\.\.\.", form.pattern)
 
     def draw(self, dice: Dice, nested: Callable[[], list[Request]]) -> list[Request]:
         bound: dict[str, bytes] = {}
@@ -74,7 +74,7 @@ class Generator:
 
     def _redis_episode(self, number: int, dice: Dice) -> Episode:
         # A few families at a time build deeper states than all at once.
-        chosen = dice.sample(self._families, min(len(self._families), dice.choice((2, 3, 4, 6))))
+        chosen = dice.sample(self._families, min(len(self._families), dice.choice((1, 2, 3, 4, 6))))
         dice.shared_keys = [key for family in (*chosen, BACKGROUND) for key in family.keys]
         forms = [form for family in (*chosen, BACKGROUND) for form in self._forms[family.name]]
         settings = [dice.choice(family.settings) for family in self._families if family.settings]

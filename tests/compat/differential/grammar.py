@@ -21,7 +21,7 @@ from typing import TypeAlias
 
 from tests.compat.differential.replies import Request
 
-SPOIL_CHANCE = 0.07
+SPOIL_CHANCE = 0.1
 FEW = (1, 1, 1, 2, 2, 3, 4)
 MANY = (*range(3, 13), *range(3, 13), 17, 30, 60, 127, 128, 129, 200, 512, 513)
 WRONG_COUNTS = (b"0", b"-1", b"1", b"2", b"3", b"9", b"x", b"9223372036854775807")
@@ -36,11 +36,16 @@ class Dice(random.Random):
     def __init__(self, seed: str) -> None:
         super().__init__(seed)
         self.protocol = self.choice((2, 3))
+        # Scales the chance of edge values, wrong types and spoiled requests. With little of it, data grows deep.
+        self.mischief = self.choice((0.1, 0.3, 1.0))
         self.shared_keys: Sequence[bytes] = ()
         self.bound: dict[str, bytes] = {}
         self.repeats = 0
         self.serial = 0
         self.stream_ms = 0
+
+    def misbehaves(self, chance: float) -> bool:
+        return self.random() < chance * self.mischief
 
     def next_serial(self) -> int:
         self.serial += 1
@@ -114,7 +119,7 @@ def _repetition(body: Emitter, kind: str) -> Emitter:
         if kind != "=":
             dice.repeats = sizes[int(dice.random() * len(sizes))]
         if kind == "#":
-            words.append(dice.choice(WRONG_COUNTS) if dice.random() < 0.04 else b"%d" % dice.repeats)
+            words.append(dice.choice(WRONG_COUNTS) if dice.misbehaves(0.04) else b"%d" % dice.repeats)
         for _ in range(dice.repeats):
             body(dice, words)
 
@@ -144,6 +149,6 @@ def compile_request(pattern: str, vocabulary: Vocabulary, may_spoil: bool) -> Ca
     def draw(dice: Dice) -> Request:
         words: Request = []
         emit(dice, words)
-        return _spoil(dice, words, keywords) if dice.random() < chance else words
+        return _spoil(dice, words, keywords) if dice.misbehaves(chance) else words
 
     return draw

@@ -19,7 +19,7 @@ def pool(usual: Iterable[object], edges: Iterable[object] = (), edge_chance: flo
     )
 
     def draw(dice: Dice) -> bytes:
-        words = rare if rare and dice.random() < edge_chance else common
+        words = rare if rare and dice.misbehaves(edge_chance) else common
         return words[int(dice.random() * len(words))]
 
     return draw
@@ -28,7 +28,7 @@ def pool(usual: Iterable[object], edges: Iterable[object] = (), edge_chance: flo
 def keys(own: Iterable[bytes]) -> Source:
     """A family's keys, and sometimes another family's, which is how wrong types come about."""
     draw_own = pool(own)
-    return lambda dice: any_key(dice) if dice.random() < 0.06 else draw_own(dice)
+    return lambda dice: any_key(dice) if dice.misbehaves(0.06) else draw_own(dice)
 
 
 def any_key(dice: Dice) -> bytes:
@@ -40,7 +40,7 @@ def _ttl(unit: int, edges: Iterable[object]) -> Source:
     draw_edge = pool(edges)
 
     def draw(dice: Dice) -> bytes:
-        if dice.random() < 0.12:
+        if dice.misbehaves(0.15):
             return draw_edge(dice)
         return b"%d" % ((1 + dice.next_serial() * 7919 % 1_000_003) * 10_000 * unit)
 

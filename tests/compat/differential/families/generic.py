@@ -24,7 +24,7 @@ FAMILY = Family(
         " | MOVE @key 1 | COPY @key g1 | OBJECT ENCODING @key | TTL @key>",
     },
     forms=(
-        Form("SET $key $value [$expiry]", 2),
+        Form("SET $key $value [$expiry]"),
         Form("<DEL | UNLINK> ($key)+"),
         Form("<EXISTS | TOUCH> ($key)+"),
         Form("TYPE $key"),
@@ -37,6 +37,7 @@ FAMILY = Family(
         Form("PEXPIREAT $key $unix_milliseconds $when"),
         Form("<TTL | PTTL | EXPIRETIME | PEXPIRETIME> $key", 3),
         Form("PERSIST $key", 0.5),
+        Form("PEXPIREAT @key $unix_milliseconds; ...; ...; PEXPIRETIME @key", 2),
         Form("PEXPIRE @key 1; DEBUG SLEEP 0.003; $lapsed; EXISTS @key", 0.03),
         Form("KEYS $glob", 0.5),
         Form("KEYS *; ?RANDOMKEY", 0.3),

@@ -23,7 +23,7 @@ FAMILY = Family(
     ),
     vocabulary={
         "hash": keys(KEYS),
-        "fields": "FIELDS (<$member | $member | $member | $numbered>)#",
+        "fields": "FIELDS ($member)#",
         "when": "[NX | XX | GT | LT]",
         "lapsed": "<HGET @hash @name | HEXISTS @hash @name | HINCRBY @hash @name 1 | HSETNX @hash @name a"
         " | HSTRLEN @hash @name | HMGET @hash @name>",
@@ -36,7 +36,7 @@ FAMILY = Family(
         Form("HSETNX $hash $member $value"),
         Form("HDEL $hash ($member)+", 2),
         Form("HDEL $hash ($numbered)*", 0.2),
-        Form("DEL $hash", 0.5),
+        Form("DEL $hash", 0.3),
         Form("<HGET | HEXISTS | HSTRLEN> $hash $member", 3),
         Form("HMGET $hash ($member)+"),
         Form("HLEN $hash"),
@@ -49,7 +49,8 @@ FAMILY = Family(
         Form("HPEXPIRE $hash $milliseconds $when $fields"),
         Form("HEXPIREAT $hash $unix_seconds $when $fields"),
         Form("HPEXPIREAT $hash $unix_milliseconds $when $fields"),
-        Form("HPEXPIREAT $hash $unix_milliseconds FIELDS ($numbered)#", 0.3),
+        Form("<HPEXPIREAT $hash $unix_milliseconds | HPERSIST $hash | HTTL $hash> FIELDS ($numbered)#", 0.3),
+        Form("HSETEX $hash $expiry FIELDS (<$name | $numbered> $value)#"),
         Form("<HTTL | HPTTL | HEXPIRETIME | HPEXPIRETIME> $hash $fields", 3),
         Form("<HPERSIST | HGETDEL> $hash $fields", 2),
         Form("HGETEX $hash <[$expiry | PERSIST] | {$expiry | PERSIST}> $fields", 2),

@@ -38,7 +38,7 @@ FAMILY = Family(
         Form("DEL @set; SADD @set <($fresh)* | ($fresh_integer)* [$member]>; OBJECT ENCODING @set", 0.3),
         Form("SREM $set ($element)+", 2),
         Form("SREM $set ($numbered)*", 0.2),
-        Form("DEL $set"),
+        Form("DEL $set", 0.5),
         Form("SMOVE $set $set $element", 2),
         Form("SCARD $set"),
         Form("SISMEMBER $set $element"),

@@ -15,7 +15,7 @@ _odd_new_id = pool((*ODD_IDS, "0-*", "*-1"))
 
 
 def _new_id(dice: Dice) -> bytes:
-    if dice.random() < 0.05:
+    if dice.misbehaves(0.05):
         return _odd_new_id(dice)
     return _rising_id(dice) if dice.random() < 0.7 else b"%d-*" % dice.stream_ms
 
@@ -27,7 +27,7 @@ def _rising_id(dice: Dice) -> bytes:
 
 def _known_id(dice: Dice) -> bytes:
     """Probably that of a recent entry."""
-    if dice.random() < 0.04:
+    if dice.misbehaves(0.04):
         return _odd_id(dice)
     milliseconds = max(0, dice.stream_ms + 1 - int(dice.expovariate(dice.choice((0.2, 0.2, 0.02)))))
     return dice.choice((b"%d", b"%d-0", b"%d-0", b"%d-1")) % milliseconds
@@ -109,6 +109,8 @@ FAMILY = Family(
         " | JUSTID | LASTID $id}",
         "block": pool((0, 1, 1000), (-1, "x", "0.5", INT64_MAX)),
         "references": "[KEEPREF | DELREF | ACKED]",
+        "settle": "<XACK @stream @group @rising | XACKDEL @stream $group $references IDS 2 @rising $id"
+        " | XDELEX @stream $references IDS 1 @rising | XCLAIM @stream @group $consumer 0 @rising $id $claim>",
     },
     forms=(
         Form("XADD $stream $new $entry", 10),
@@ -129,13 +131,15 @@ FAMILY = Family(
         Form("XREAD [COUNT $count] STREAMS ($stream)+ (<$id | $id | 0 | '$' | +>)=", 1.5),
         Form("XSETID $stream <$id | $rising> {ENTRIESADDED <$count | 5000> | MAXDELETEDID $id}", 0.5),
         Form("XGROUP CREATE $stream $group <0 | '$' | $id> {MKSTREAM | ENTRIESREAD $read}", 2),
+        Form("XGROUP CREATE $stream $group 0 MKSTREAM"),
         Form("XGROUP SETID $stream $group <0 | '$' | $id> [ENTRIESREAD $read]", 0.5),
-        Form("XGROUP DESTROY $stream $group", 0.2),
+        Form("XGROUP DESTROY $stream $group", 0.1),
         Form("XGROUP <CREATECONSUMER | DELCONSUMER> $stream $group $consumer", 0.7),
         Form("<XGROUP | XINFO> <HELP | NOSUCH>", 0.1),
         Form("XREADGROUP GROUP $group $consumer [COUNT $count] STREAMS $stream '>'", 3),
         Form("XREADGROUP GROUP $group $consumer {COUNT $count | NOACK} STREAMS ($stream)+ (<'>' | 0 | $id>)=", 2),
         Form("XACK $stream $group ($id)+", 1.5),
+        Form("XADD @stream @rising $entry; XREADGROUP GROUP @group $consumer STREAMS @stream '>'; ?$settle", 2),
         Form("XPENDING $stream $group"),
         Form("XPENDING $stream $group [IDLE $idle] $from $to $count [$consumer]", 1.5),
         Form("XCLAIM $stream $group $consumer $idle ($id)+ $claim", 2),
