@@ -4,7 +4,7 @@ import pytest
 
 from tests.compat.differential.families import JUDGES
 from tests.compat.differential.judging import first_mismatch
-from tests.compat.differential.replies import Reply
+from tests.support.resp import Reply
 
 SLACK_MS = 50
 

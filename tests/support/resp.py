@@ -5,7 +5,7 @@ Push, dict (map) and ReplyError.
 """
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 Command: TypeAlias = Iterable[object]
 
@@ -33,6 +33,27 @@ class Set(list[Any]):
 
 class Push(list[Any]):
     """A RESP3 push message."""
+
+
+class Reply(NamedTuple):
+    """A reply as a tree that loses nothing, such as the kind of a null or the text of a number."""
+
+    kind: bytes  # The type marker, or the whole of "$-1" and "*-1".
+    text: bytes = b""
+    items: tuple["Reply", ...] = ()  # A map's keys and values alternate.
+
+    @property
+    def is_error(self) -> bool:
+        return self.kind == b"-"
+
+    def leaves(self) -> list["Reply"]:
+        if self.kind in LIST_MARKERS or self.kind == b"%":
+            return [leaf for item in self.items for leaf in item.leaves()]
+        return [self]
+
+    def shape(self) -> "Reply":
+        """The same tree with no text."""
+        return Reply(self.kind, b"", tuple(item.shape() for item in self.items))
 
 
 def encode(command: Command) -> bytes:
@@ -75,28 +96,37 @@ def reply_end(data: bytes | bytearray, start: int = 0) -> int | None:
     return position
 
 
+def parse_at(data: bytes, start: int) -> tuple[Reply, int]:
+    """The complete reply that begins at `start`, and where it ends."""
+    line_end = data.index(b"\r\n", start)
+    kind, text, position = data[start : start + 1], data[start + 1 : line_end], line_end + 2
+    if kind in b"$*" and text == b"-1":
+        return Reply(kind + text), position
+    if kind in STRING_MARKERS:
+        end = position + int(text)
+        return Reply(kind, data[position:end]), end + 2
+    if kind not in LIST_MARKERS and kind != b"%":
+        return Reply(kind, text), position
+    items = []
+    for _ in range(int(text) * (2 if kind == b"%" else 1)):
+        item, position = parse_at(data, position)
+        items.append(item)
+    return Reply(kind, b"", tuple(items)), position
+
+
 def decode(reply: bytes) -> Any:
     """The value of one complete reply."""
-    return _decode_at(reply, 0)[0]
+    return _value(parse_at(reply, 0)[0])
 
 
-def _decode_at(data: bytes, start: int) -> tuple[Any, int]:
-    line_end = data.index(b"\r\n", start)
-    marker, text, position = data[start : start + 1], data[start + 1 : line_end], line_end + 2
-    if marker in LINE_MARKERS:
-        return _decode_line(marker, text), position
-    size = int(text)
-    if size < 0:
-        return None, position
-    if marker in STRING_MARKERS:
-        return _decode_string(marker, data[position : position + size]), position + size + 2
-    items = []
-    for _ in range(2 * size if marker == b"%" else size):
-        item, position = _decode_at(data, position)
-        items.append(item)
-    if marker == b"%":
-        return dict(zip(items[::2], items[1::2], strict=True)), position
-    return {b"*": list, b"~": Set, b">": Push}[marker](items), position
+def _value(reply: Reply) -> Any:
+    if reply.kind in STRING_MARKERS:
+        return _decode_string(reply.kind, reply.text)
+    if reply.kind in LIST_MARKERS:
+        return {b"*": list, b"~": Set, b">": Push}[reply.kind](map(_value, reply.items))
+    if reply.kind == b"%":
+        return dict(zip(map(_value, reply.items[::2]), map(_value, reply.items[1::2]), strict=True))
+    return _decode_line(reply.kind, reply.text)
 
 
 def _decode_line(marker: bytes, text: bytes) -> Any:

@@ -10,7 +10,8 @@ from tests.compat.differential.families import JUDGES
 from tests.compat.differential.family import Step
 from tests.compat.differential.judging import first_mismatch, in_settled_order
 from tests.compat.differential.lane import Lane, Outcome, encode_batch
-from tests.compat.differential.replies import Reply, Request, command_name, parse
+from tests.compat.differential.replies import Request, command_name, parse
+from tests.support.resp import Reply
 
 BATCH_STEPS = 250
 NOTHING = Reply(b"(nothing)")

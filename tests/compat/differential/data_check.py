@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from tests.compat.differential.comparing import Difference, Duel
 from tests.compat.differential.family import Step
-from tests.compat.differential.replies import Reply, Request, parse
+from tests.compat.differential.replies import Request, parse
 from tests.compat.differential.vocabulary import DATABASES
 from tests.support import Client
+from tests.support.resp import Reply
 
 CONTENTS = {
     "string": "GET KEY",

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TypeAlias
 
-from tests.compat.differential.replies import Reply, Request, command_name
+from tests.compat.differential.replies import Request, command_name
 from tests.compat.differential.vocabulary import FIXED_DEADLINES_FROM_SECONDS
+from tests.support.resp import Reply
 
 QUEUED = Reply(b"+", b"QUEUED")
 

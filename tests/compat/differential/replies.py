@@ -1,29 +1,8 @@
-"""Replies as trees that lose nothing (the kind of a null, the text of a number), and their display."""
+"""Reading what a step received, and showing requests and replies."""
 
-from typing import NamedTuple
-
-from tests.support.resp import LIST_MARKERS, STRING_MARKERS, ProtocolError, reply_end
+from tests.support.resp import LIST_MARKERS, STRING_MARKERS, ProtocolError, Reply, parse_at, reply_end
 
 Request = list[bytes]
-
-
-class Reply(NamedTuple):
-    kind: bytes  # The type marker, or the whole of "$-1" and "*-1".
-    text: bytes = b""
-    items: tuple["Reply", ...] = ()  # A map's keys and values alternate.
-
-    @property
-    def is_error(self) -> bool:
-        return self.kind == b"-"
-
-    def leaves(self) -> list["Reply"]:
-        if self.kind in LIST_MARKERS or self.kind == b"%":
-            return [leaf for item in self.items for leaf in item.leaves()]
-        return [self]
-
-    def shape(self) -> "Reply":
-        """The same tree with no text."""
-        return Reply(self.kind, b"", tuple(item.shape() for item in self.items))
 
 
 def parse(data: bytes) -> list[Reply]:
@@ -37,26 +16,9 @@ def parse(data: bytes) -> list[Reply]:
             end = None
         if end is None:
             return [*replies, Reply(b"?", data[position:])]
-        reply, position = _parse_at(data, position)
+        reply, position = parse_at(data, position)
         replies.append(reply)
     return replies
-
-
-def _parse_at(data: bytes, start: int) -> tuple[Reply, int]:
-    line_end = data.index(b"\r\n", start)
-    kind, text, position = data[start : start + 1], data[start + 1 : line_end], line_end + 2
-    if kind in b"$*" and text == b"-1":
-        return Reply(kind + text), position
-    if kind in STRING_MARKERS:
-        end = position + int(text)
-        return Reply(kind, data[position:end]), end + 2
-    if kind not in LIST_MARKERS and kind != b"%":
-        return Reply(kind, text), position
-    items = []
-    for _ in range(int(text) * (2 if kind == b"%" else 1)):
-        item, position = _parse_at(data, position)
-        items.append(item)
-    return Reply(kind, b"", tuple(items)), position
 
 
 def command_name(request: Request) -> str:

@@ -2,8 +2,8 @@
 
 from tests.compat.differential.family import Family, Form
 from tests.compat.differential.judging import Exchange, any_count, help_text, without_identity
-from tests.compat.differential.replies import Reply
 from tests.compat.differential.vocabulary import INT64_MAX, pool
+from tests.support.resp import Reply
 
 # The fields of CLIENT LIST that follow from the commands sent.
 SETTLED_FIELDS = (

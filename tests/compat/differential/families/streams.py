@@ -3,8 +3,8 @@
 from tests.compat.differential.family import Family, Form
 from tests.compat.differential.grammar import Dice
 from tests.compat.differential.judging import Exchange, any_count, close, help_text
-from tests.compat.differential.replies import Reply
 from tests.compat.differential.vocabulary import INT64_MAX, keys, pool
+from tests.support.resp import Reply
 
 KEYS = (b"x1", b"x1", b"x1", b"{t}x2")
 UINT64_MAX = 2**64 - 1

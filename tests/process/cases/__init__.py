@@ -1,0 +1,1 @@
+"""Recorded command sequences, each standing for a fault that users of such servers have reported."""
