@@ -18,7 +18,7 @@ def main() -> int:
     add("--count", type=int, default=Options.commands, help="commands to run, at least (default: %(default)s)")
     add("--skip", nargs="+", type=str.lower, default=(), metavar="COMMAND", help="such as lcs or 'object|encoding'")
     add("--keep-going", action="store_true", help="report every distinct difference, not only the first")
-    add("--no-valkey", action="store_true", help="leave out Valkey's opinion, DELIFEQ and CLIENT CAPA")
+    add("--no-valkey", action="store_true", help="leave out Valkey, and the commands that only it can judge")
     add("--timeout", type=float, default=10, help="seconds of silence that count as a hang (default: %(default)s)")
     arguments = parser.parse_args()
     options = Options(

@@ -68,7 +68,7 @@ class Duel:
                 if wanted != got and (difference := _compare(position, step, wanted, got, slack_ms)):
                     yield difference
 
-    def failure(self, error: OSError, request: Request) -> Difference:
+    def failure(self, error: Exception, request: Request) -> Difference:
         self.subject.restart()
         return Difference(len(self.history) - 1, "failure", request, NOTHING, Reply(b"?", str(error).encode()))
 

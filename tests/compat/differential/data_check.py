@@ -6,7 +6,7 @@ from tests.compat.differential.comparing import Difference, Duel
 from tests.compat.differential.family import Step
 from tests.compat.differential.replies import Request, parse
 from tests.compat.differential.vocabulary import DATABASES
-from tests.support import Client
+from tests.support import Client, ProtocolError
 from tests.support.resp import Reply
 
 CONTENTS = {
@@ -44,7 +44,7 @@ def check_data(duel: Duel) -> Iterator[Difference]:
             expected = _walk(oracle, scan)
             try:
                 actual = _walk(duel.subject.client, scan)
-            except OSError as error:
+            except (OSError, ProtocolError) as error:
                 yield duel.failure(error, scan)
                 return
             if expected != actual:

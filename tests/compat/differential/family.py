@@ -15,7 +15,7 @@ class Form:
 
     A form must be repeatable after any other steps or none: it never blocks, leaves the connection as it found it
     (but for the selected database), and leaves no data that depends on chance. The key "scratch" is for that purpose,
-    and is deleted by the step that uses it.
+    and is deleted by the step that uses it; the key "absent" is never written.
     """
 
     pattern: str

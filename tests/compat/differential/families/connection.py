@@ -43,8 +43,9 @@ FAMILY = Family(
         Form("PING [$value]"),
         Form("ECHO $value"),
         Form("SELECT $db", 0.3),
-        Form("AUTH [$user] $value", 0.5),
-        Form("?HELLO [$version {AUTH $user $name | SETNAME $label}]; GET absent; CLIENT GETNAME; HELLO $protocol"),
+        Form("AUTH [default] $value; PING", 0.5),
+        Form("?HELLO [$version {SETNAME $label}]; GET absent; CLIENT GETNAME; HELLO $protocol"),
+        Form("HELLO $version {AUTH default $name | SETNAME $label}; CLIENT GETNAME; HELLO $protocol", 0.5),
         Form("?RESET; GET absent; CLIENT INFO; HELLO $protocol", 0.2),
         Form("<NOSUCH | nosuch | ''> {$value}", 0.3),
         Form("CLIENT <ID | GETNAME | INFO | HELP | UNPAUSE | NOSUCH>", 2),
@@ -61,7 +62,12 @@ FAMILY = Family(
         Form("CLIENT PAUSE 0 [ALL]; CLIENT UNPAUSE", 0.002),
         Form("?CLIENT REPLY <ON | OFF | SKIP>; SET $key $value; ECHO $value; CLIENT REPLY ON", 0.5, pushes=True),
     ),
-    valkey_forms=(Form("CLIENT CAPA (<redirect | REDIRECT | unknown>)+", 0.5),),
+    valkey_forms=(
+        Form("CLIENT CAPA (<redirect | REDIRECT | unknown>)+", 0.5),
+        # Redis 8.8 sends no reply at all to a wrong password while earlier replies of the pipeline are unsent.
+        Form("AUTH [$user] $value", 0.3),
+        Form("HELLO <2 | 3> AUTH $user $name; GET absent; HELLO $protocol", 0.3),
+    ),
     judges={
         "hello": lambda exchange: without_identity(exchange.expected) == without_identity(exchange.actual),
         "client|id": any_count,

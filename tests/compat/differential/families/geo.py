@@ -37,7 +37,7 @@ FAMILY = Family(
         **{f"latitude{n}": _between(*region[2:]) for n, region in enumerate(PLACES)},
         "place": "<" + " | ".join(f"$longitude{n} $latitude{n}" for n in range(len(PLACES))) + ">",
         "edge": "<180 0 | -180 0 | 0 85.05112878 | 0 -85.05112878 | 0 0 | 180.1 0 | 0 85.06 | x 0 | 0 nan | inf 0>",
-        "geo": pool(("geo1", "geo1", "geo2"), ("absent", "geo:string")),
+        "geo": pool(("geo1", "geo1", "geo2"), ("geo:rare", "geo:string")),
         "target": pool(("geo:found", "geo:found", "geo:other")),
         "distance": pool((1, 30, 50, 100, 200, 1000, 5000, 25000, 80000, "0.5"), (0, -1, "x", "", "1e9"), 0.05),
         "unit": pool(("km", "km", "km", "m", "mi", "ft", "KM", "M", "MI", "FT"), ("yd", ""), 0.03),

@@ -9,7 +9,7 @@ FAMILY = Family(
     "hyperloglog",
     settings=("hll-sparse-max-bytes <3000 | 3000 | 200 | 40>",),
     vocabulary={
-        "hll": pool(("p1", "p2", "{t}p3"), ("absent", "p:other")),
+        "hll": pool(("p1", "p2", "{t}p3"), ("p:rare", "p:other")),
         "invalid": pool(("a", "", 12, "HYLL", b"HYLL\x02" + bytes(20), b"HYLL" + bytes(100))),
         "corrupt": pool((STALE_HEADER + b"\x7f\xfe", STALE_HEADER + b"\x7f\xff\x00", STALE_HEADER)),
     },

@@ -71,7 +71,7 @@ FAMILY = Family(
         Form("ZLEXCOUNT $lexical $lex $lex", 0.7),
         Form("<ZRANGEBYLEX | ZREVRANGEBYLEX> $lexical $lex $lex [$limit]", 1.5),
         Form("ZRANGE $lexical $lex $lex BYLEX {REV | $limit}"),
-        Form("ZRANGESTORE $zset $lexical $lex $lex BYLEX {REV | $limit}", 0.3),
+        Form("ZRANGESTORE $zset $lexical $lex $lex BYLEX {REV | $limit}; ZCARD $zset", 0.3),
         Form("ZREMRANGEBYLEX $lexical $lex $lex", 0.5),
         Form("ZADD @zset $score $member; $blocking"),
         Form("MULTI; ?$blocking; EXEC", 0.7, needs=["transactions"]),
