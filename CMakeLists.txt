@@ -1,0 +1,77 @@
+cmake_minimum_required(VERSION 3.25)
+project(flywheel VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(FastFloat REQUIRED)
+find_package(Threads REQUIRED)
+find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_package(GTest QUIET)
+find_package(benchmark QUIET)
+
+option(FLYWHEEL_TESTS "Build the unit tests if GoogleTest is installed" ON)
+option(FLYWHEEL_BENCH "Build the micro-benchmarks if Google Benchmark is installed" ON)
+option(FLYWHEEL_SANITIZE "Build with ASan and UBSan, and build the fuzzers (needs clang)" OFF)
+
+# Table rows name only the fields that they need.
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers -Werror)
+add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+# Replies must not depend on whether the processor fuses a multiplication with an addition.
+add_compile_options(-ffp-contract=off)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # With optimisation, g++ 12 reports these falsely inside std::string and std::optional.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+if(FLYWHEEL_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# A layer is a folder of src/ and a library that links only to the layers below it.
+function(flywheel_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "main\\.cc$")
+  add_library(flywheel_${name} STATIC ${sources})
+  target_include_directories(flywheel_${name} PUBLIC include)
+  target_link_libraries(flywheel_${name} PUBLIC ${ARGN})
+endfunction()
+
+flywheel_layer(base fmt::fmt)
+target_link_libraries(flywheel_base PRIVATE FastFloat::fast_float)
+flywheel_layer(protocol flywheel_base)
+flywheel_layer(store flywheel_base)
+target_include_directories(flywheel_store SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+flywheel_layer(engine flywheel_protocol flywheel_store)
+target_compile_definitions(flywheel_engine PRIVATE FLYWHEEL_VERSION="${PROJECT_VERSION}")
+flywheel_layer(commands flywheel_engine)
+flywheel_layer(server flywheel_commands spdlog::spdlog Threads::Threads)
+target_include_directories(flywheel_server SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
+
+add_executable(flywheel-server src/server/main.cc)
+target_link_libraries(flywheel-server PRIVATE flywheel_server)
+
+add_executable(flywheel-reference src/server/reference_main.cc)
+target_link_libraries(flywheel-reference PRIVATE flywheel_server)
+
+if(FLYWHEEL_TESTS AND GTest_FOUND)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(FLYWHEEL_BENCH AND benchmark_FOUND)
+  add_subdirectory(bench)
+endif()

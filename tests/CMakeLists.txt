@@ -1,0 +1,31 @@
+include(GoogleTest)
+
+# Tests are compiled without optimisation, which would triple their build time; the code under test keeps its own.
+add_compile_options(-O0)
+
+file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cc)
+add_library(flywheel_harness STATIC EXCLUDE_FROM_ALL ${harness_sources})
+target_include_directories(flywheel_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(flywheel_harness PUBLIC flywheel_commands GTest::gtest)
+
+add_custom_target(unit-tests ALL)
+foreach(layer base protocol store engine commands)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*_test.cc)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${layer}-tests ${sources})
+  target_link_libraries(${layer}-tests PRIVATE flywheel_harness GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${layer}-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  add_dependencies(unit-tests ${layer}-tests)
+endforeach()
+
+if(FLYWHEEL_SANITIZE)
+  file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzzer.cc)
+  foreach(source ${fuzzers})
+    string(REGEX REPLACE ".*/(.*)_fuzzer\\.cc$" "fuzz-\\1" name ${source})
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE flywheel_harness)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  endforeach()
+endif()
