@@ -1,0 +1,341 @@
+#include "flywheel/store/keyspace.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <string>
+
+#include "flywheel/base/check.h"
+#include "flywheel/store/snapshot.h"
+
+namespace flywheel {
+namespace {
+
+constexpr std::int64_t kLatestAlarmMs = (std::int64_t{1} << 48) - 1;
+constexpr std::size_t kAlarmNoteOffset = 7;
+
+WheelNote alarm_note_of(const Entry& entry) { return load<WheelNote>(entry.value().data() + kAlarmNoteOffset); }
+
+void write_alarm(Entry& entry, std::int64_t alarm_ms, WheelNote note) {
+  store(entry.mutable_value() + 1, alarm_ms);
+  store(entry.mutable_value() + kAlarmNoteOffset, note);
+}
+
+// Takes over the reference that an entry's value holds, if any, and drops it when it ends.
+struct HeldValue {
+  explicit HeldValue(const Entry& entry)
+      : blob(SharedBytes::adopt(blob_of(entry))), object(CollectionRef::adopt(object_of(entry))) {}
+
+  SharedBytes blob;
+  CollectionRef object;
+};
+
+bool holds_reference(const Entry& entry) { return entry.kind() >= Entry::Kind::kBlob; }
+
+}  // namespace
+
+Keyspace::Keyspace(Store& store, std::int64_t& work_due_ms)
+    : store_(store),
+      work_due_ms_(work_due_ms),
+      index_(store),
+      deadlines_(store, KeyHash::kKeyBytes),
+      alarms_(store, KeyHash::kKeyBytes),
+      eviction_{.probation = std::pmr::deque<KeyHash>(&store.structures())} {}
+
+std::int64_t Keyspace::mean_ttl_ms() const {
+  if (size_with_deadline() == 0) return 0;
+  const auto mean_deadline_ms = static_cast<std::int64_t>(deadline_sum_ms_ / size_with_deadline());
+  return std::max<std::int64_t>(mean_deadline_ms - store_.now_ms(), 0);
+}
+
+const Entry* Keyspace::find_by_hint(KeyHash hint, FunctionRef<bool(const Entry&)> accept) const {
+  return index_.table_of(hint).find_if(
+      hint, [&](const Entry& entry) { return accept(entry) && store_.hasher().key(entry.name()).hash == hint; });
+}
+
+Entry* Keyspace::claim(const Entry& entry) {
+  auto* const owned = const_cast<Entry*>(&entry);
+  if (entry.epoch() != epoch_) [[unlikely]] {
+    snapshot_->save(*this, *owned);
+  }
+  return owned;
+}
+
+Entry* Keyspace::put(const Key& key, const Entry* old, Entry::Kind kind, std::string_view value,
+                     std::int64_t deadline_ms) {
+  if (old == nullptr) {
+    Entry* const entry = Entry::create(store_.heap(), key.name, kind, value, deadline_ms);
+    entry->set_epoch(epoch_);
+    index_.insert(key.hash, entry);
+    note_deadline(key, *entry, kNoDeadline);
+    return entry;
+  }
+  Entry* const entry = claim(*old);
+  if (!holds_reference(*entry)) return rewrite(key, entry, kind, value, deadline_ms);
+  if (has_alarm(*entry)) alarms_.disarm();
+  const HeldValue replaced(*entry);
+  return rewrite(key, entry, kind, value, deadline_ms);
+}
+
+Entry* Keyspace::rewrite(const Key& key, Entry* entry, Entry::Kind kind, std::string_view value,
+                         std::int64_t deadline_ms) {
+  const std::int64_t old_ms = entry->deadline_ms();
+  Entry* const rewritten = Entry::rewrite(store_.heap(), entry, kind, value, deadline_ms);
+  if (rewritten != entry) index_.replace(key.hash, entry, rewritten);
+  if (deadline_ms != old_ms) note_deadline(key, *rewritten, old_ms);
+  return rewritten;
+}
+
+Entry* Keyspace::splice(const Key& key, Entry* entry, std::size_t offset, std::size_t removed, std::size_t inserted) {
+  Entry* const spliced = Entry::splice(store_.heap(), entry, offset, removed, inserted);
+  if (spliced != entry) index_.replace(key.hash, entry, spliced);
+  return spliced;
+}
+
+void Keyspace::note_deadline(const Key& key, Entry& entry, std::int64_t old_ms) {
+  const std::int64_t deadline_ms = entry.deadline_ms();
+  if (deadline_ms == old_ms) return;
+  deadline_sum_ms_ += deadline_ms - old_ms;
+  if (deadline_ms == kNoDeadline) {
+    deadlines_.disarm();
+  } else if (old_ms == kNoDeadline) {
+    entry.set_note(deadlines_.arm(key.hash, deadline_ms));
+  } else if (deadline_ms < old_ms) {
+    entry.set_note(deadlines_.rearm(entry.note(), key.hash, deadline_ms));
+  } else {
+    return;
+  }
+  note_work(deadlines_);
+}
+
+const Entry* Keyspace::put_string(const Key& key, const Entry* old, std::string_view text, std::int64_t deadline_ms) {
+  if (text.size() < kBlobBytes) return put(key, old, Entry::Kind::kString, text, deadline_ms);
+  return put_blob(key, old, SharedBytes::copy_of(store_.blobs(), text), deadline_ms);
+}
+
+const Entry* Keyspace::put_blob(const Key& key, const Entry* old, SharedBytes text, std::int64_t deadline_ms) {
+  const SharedBytes::Block* const block = text.release();
+  return put(key, old, Entry::Kind::kBlob, bytes_of(block), deadline_ms);
+}
+
+const Entry* Keyspace::put_packed(const Key& key, const Entry* old, Form form, std::string_view body,
+                                  std::int64_t deadline_ms) {
+  std::string value(1, static_cast<char>(form));
+  value += body;
+  return put(key, old, Entry::Kind::kCollection, value, deadline_ms);
+}
+
+const Entry* Keyspace::put_object(const Key& key, const Entry* old, CollectionRef object, std::int64_t deadline_ms) {
+  const Collection* const pointer = object.release();
+  return put_packed(key, old, Form::kObject, bytes_of(pointer), deadline_ms);
+}
+
+const Entry* Keyspace::put_copy(const Key& key, const Entry* old, const Entry& source, Copy how) {
+  const std::int64_t deadline_ms = source.deadline_ms();
+  if (SharedBytes::Block* const blob = blob_of(source))
+    return put_blob(key, old, SharedBytes::share(blob), deadline_ms);
+  if (is_string(source)) return put(key, old, source.kind(), source.value(), deadline_ms);
+
+  const Entry* entry = nullptr;
+  if (Collection* const object = object_of(source)) {
+    entry = put_object(key, old, how == Copy::kClone ? object->clone() : CollectionRef::share(object), deadline_ms);
+  } else {
+    entry = put_packed(key, old, form_of(source), body_of(source), deadline_ms);
+  }
+  return set_alarm(key, *entry, alarm_ms_of(source));
+}
+
+std::span<char> Keyspace::edit_string(const Key& key, const Entry*& entry, std::size_t size) {
+  Entry* edited = claim(*entry);
+  const std::string_view text = string_of(*edited);
+  size = std::max(size, text.size());
+  char* data = nullptr;
+  if (size < kBlobBytes && edited->kind() != Entry::Kind::kBlob) {
+    if (size > text.size()) edited = splice(key, edited, text.size(), 0, size - text.size());
+    edited->set_kind(Entry::Kind::kEditedString);
+    entry = edited;
+    data = edited->mutable_value();
+  } else {
+    SharedBytes::Block* blob = blob_of(*edited);
+    if (blob == nullptr || blob->references > 1 || blob->capacity < size) {
+      // The spare room follows what the string held, not what a client asked for.
+      SharedBytes grown = SharedBytes::allocate(store_.blobs(), size + (size > text.size() ? text.size() / 4 : 0));
+      copy_bytes(grown->data(), text);
+      entry = put_blob(key, edited, std::move(grown), edited->deadline_ms());
+      blob = blob_of(*entry);
+    }
+    blob->size = size;
+    data = blob->data();
+  }
+  std::memset(data + text.size(), 0, size - text.size());
+  return {data, size};
+}
+
+char* Keyspace::splice_body(const Key& key, const Entry*& entry, std::size_t offset, std::size_t removed,
+                            std::size_t inserted) {
+  offset += body_offset_of(*entry);
+  Entry* const spliced = splice(key, claim(*entry), offset, removed, inserted);
+  entry = spliced;
+  return spliced->mutable_value() + offset;
+}
+
+Collection& Keyspace::edit_object(const Entry& entry) { return *object_of(*claim(entry)); }
+
+const Entry* Keyspace::set_deadline(const Key& key, const Entry& entry, std::int64_t deadline_ms) {
+  return rewrite(key, claim(entry), entry.kind(), entry.value(), deadline_ms);
+}
+
+const Entry* Keyspace::set_alarm(const Key& key, const Entry& entry, std::int64_t alarm_ms) {
+  alarm_ms = std::min(alarm_ms, kLatestAlarmMs);
+  const std::int64_t old_ms = alarm_ms_of(entry);
+  if (alarm_ms == old_ms) return &entry;
+  auto* changed = const_cast<Entry*>(&entry);  // An alarm is no part of a snapshot.
+  if (alarm_ms == kNoDeadline) {
+    changed = splice(key, changed, 1, kAlarmBytes, 0);
+    changed->mutable_value()[0] = static_cast<char>(form_of(*changed));
+    alarms_.disarm();
+  } else if (old_ms == kNoDeadline) {
+    changed = splice(key, changed, 1, 0, kAlarmBytes);
+    changed->mutable_value()[0] = static_cast<char>(changed->value()[0] | kAlarmBit);
+    write_alarm(*changed, alarm_ms, alarms_.arm(key.hash, alarm_ms));
+  } else {
+    write_alarm(*changed, alarm_ms, alarms_.rearm(alarm_note_of(entry), key.hash, alarm_ms));
+  }
+  note_work(alarms_);
+  return changed;
+}
+
+void Keyspace::erase(const Key& key, const Entry& entry) {
+  Entry* const erased = claim(entry);
+  if (erased->has_deadline()) {
+    deadline_sum_ms_ -= erased->deadline_ms();
+    deadlines_.disarm();
+    note_work(deadlines_);
+  }
+  if (has_alarm(*erased)) {
+    alarms_.disarm();
+    note_work(alarms_);
+  }
+  const HeldValue dropped(*erased);
+  index_.erase(key.hash, erased);
+  Entry::destroy(store_.heap(), erased);
+}
+
+void Keyspace::prefetch(std::span<const KeyHash> hints) const {
+  for (const KeyHash hint : hints) {
+    index_.table_of(hint).prefetch_bucket(hint);
+  }
+  for (const KeyHash hint : hints) {
+    index_.table_of(hint).prefetch_entry(hint);
+  }
+}
+
+bool Keyspace::expire_some(Budget& budget, DueHandler expire) {
+  const auto fire = [&](WheelNote note, std::span<const KeyHash> hints) {
+    prefetch(hints);
+    for (const KeyHash hint : hints) {
+      budget.spend(2);
+      const Entry* const entry = find_by_hint(
+          hint, [&](const Entry& candidate) { return candidate.has_deadline() && candidate.note() == note; });
+      if (entry == nullptr) continue;
+      if (entry->expired_at(store_.now_ms())) {
+        expire({entry->name(), hint}, *entry);
+      } else {
+        const_cast<Entry*>(entry)->set_note(deadlines_.file(hint, entry->deadline_ms()));
+      }
+    }
+  };
+  while (!budget.exhausted()) {
+    if (!deadlines_.advance(fire)) return true;
+  }
+  return false;
+}
+
+bool Keyspace::ring_alarms(Budget& budget, DueHandler ring) {
+  const auto fire = [&](WheelNote note, std::span<const KeyHash> hints) {
+    prefetch(hints);
+    for (const KeyHash hint : hints) {
+      budget.spend(2);
+      const Entry* const entry = find_by_hint(
+          hint, [&](const Entry& candidate) { return has_alarm(candidate) && alarm_note_of(candidate) == note; });
+      if (entry == nullptr) continue;
+      // Filed first, so that the key keeps a hint whatever `ring` does with it.
+      const std::int64_t alarm_ms = alarm_ms_of(*entry);
+      write_alarm(*const_cast<Entry*>(entry), alarm_ms, alarms_.file(hint, alarm_ms));
+      if (store_.now_ms() <= alarm_ms || budget.exhausted()) continue;
+      const std::string name(entry->name());
+      ring({name, hint}, *entry);
+    }
+  };
+  while (!budget.exhausted()) {
+    if (!alarms_.advance(fire)) return true;
+  }
+  return false;
+}
+
+const Entry* Keyspace::sample_with_deadline(bool earliest) {
+  const TimingWheel::Sample sample = earliest ? deadlines_.sample_earliest() : deadlines_.sample_any();
+  const Entry* const entry = find_by_hint(
+      sample.hint, [&](const Entry& candidate) { return candidate.has_deadline() && candidate.note() == sample.note; });
+  if (entry != nullptr && !(earliest && deadlines_.belongs_later(sample.note, entry->deadline_ms()))) return entry;
+  deadlines_.remove(sample);
+  if (entry != nullptr) const_cast<Entry*>(entry)->set_note(deadlines_.file(sample.hint, entry->deadline_ms()));
+  return nullptr;
+}
+
+std::uint64_t Keyspace::compact_keys(std::uint64_t from, Budget& budget, FunctionRef<void(CollectionRef)> defer) {
+  Heap& heap = store_.heap();
+  return index_.compact(from, budget, [&](Entry* entry) {
+    if (SharedBytes::Block* const blob = blob_of(*entry)) {
+      if (blob->references == 1 && heap.should_move(blob)) {
+        budget.spend_bytes(blob->allocated_bytes());
+        flywheel::store(entry->mutable_value(), heap.compact(blob, blob->allocated_bytes()));
+      }
+    } else if (Collection* const object = object_of(*entry)) {
+      std::uint64_t cursor = 0;
+      const bool is_light = object->weight() <= Collection::kLightWeight;
+      if (!is_light || !object->compact_some(cursor, budget)) defer(CollectionRef::share(object));
+    }
+    if (!heap.should_move(entry)) return entry;
+    budget.spend_bytes(entry->size());
+    return heap.compact(entry, entry->size());
+  });
+}
+
+bool Keyspace::release_some(Budget& budget) {
+  const auto release = [&](Entry* entry) {
+    if (const Collection* const object = object_of(*entry)) {
+      budget.spend(std::min(object->weight(), Collection::kLightWeight));
+    }
+    const HeldValue dropped(*entry);
+    Entry::destroy(store_.heap(), entry);
+  };
+  if (!index_.release_some(budget, release) || !deadlines_.release_some(budget) || !alarms_.release_some(budget)) {
+    return false;
+  }
+  for (auto& probation = eviction_.probation; !probation.empty(); budget.spend(4)) {
+    if (budget.exhausted()) return false;
+    probation.resize(probation.size() - std::min<std::size_t>(probation.size(), 256));
+  }
+  return true;
+}
+
+void Keyspace::check_invariants() const {
+  index_.check_invariants();
+  std::size_t with_deadline = 0;
+  std::size_t with_alarm = 0;
+  __int128_t deadline_sum_ms = 0;
+  index_.for_each([&](const Entry& entry) {
+    const KeyHash hash = store_.hasher().key(entry.name()).hash;
+    FW_CHECK(entry.epoch() == epoch_ || snapshot_ != nullptr);
+    FW_CHECK(!entry.has_deadline() || deadlines_.answers_for(entry.note(), hash, entry.deadline_ms()));
+    FW_CHECK(!has_alarm(entry) || alarms_.answers_for(alarm_note_of(entry), hash, alarm_ms_of(entry)));
+    with_deadline += entry.has_deadline() ? 1 : 0;
+    with_alarm += has_alarm(entry) ? 1 : 0;
+    deadline_sum_ms += entry.deadline_ms();
+  });
+  FW_CHECK(with_deadline == size_with_deadline() && with_alarm == size_with_alarm());
+  FW_CHECK(deadline_sum_ms == deadline_sum_ms_);
+}
+
+}  // namespace flywheel

@@ -1,0 +1,7 @@
+#include "flywheel/store/value.h"
+
+namespace flywheel {
+
+const PackedForm kPackedSortedSetForm = {.type = Type::kSortedSet, .encoding = "listpack"};
+
+}  // namespace flywheel
