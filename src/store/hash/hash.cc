@@ -31,9 +31,13 @@ Hash::Hash(Keyspace& keyspace, const Key& key, const Entry* entry)
 
 std::size_t Hash::size() const { return big_ != nullptr ? big_->fields().size() : PackedHash(entry_).size(); }
 
+// The alarm of a big hash follows its wheel, which may be a tick behind a deadline.
+bool Hash::may_have_lapsed(std::int64_t now_ms) const {
+  return entry_ != nullptr && has_lapsed(alarm_ms_of(*entry_), now_ms + TimingWheel::kTickMs);
+}
+
 std::size_t Hash::size_at(std::int64_t now_ms) const {
-  // The alarm of a big hash follows its wheel, which may be a tick behind a deadline.
-  if (entry_ == nullptr || !has_lapsed(alarm_ms_of(*entry_), now_ms + TimingWheel::kTickMs)) return size();
+  if (!may_have_lapsed(now_ms)) return size();
   std::size_t alive = 0;
   for_each(now_ms, [&](const Element&) { ++alive; });
   return alive;
@@ -61,8 +65,10 @@ Hash::Field Hash::find(const Key& member) const {
 }
 
 void Hash::for_each(std::int64_t now_ms, Visitor visit) const {
+  // Deciding as size_at() does keeps the two equal even if the clock has jumped back since the alarm was set.
+  const bool all_alive = !may_have_lapsed(now_ms);
   const auto visit_alive = [&](const Element& field) {
-    if (!has_lapsed(field.deadline_ms, now_ms)) visit(field);
+    if (all_alive || !has_lapsed(field.deadline_ms, now_ms)) visit(field);
   };
   if (big_ != nullptr) {
     big_->fields().table().for_each([&](const Entry& field) { visit_alive(BigHash::element_of(field)); });

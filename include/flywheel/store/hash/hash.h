@@ -94,6 +94,7 @@ class Hash {
   void check_invariants() const;
 
  private:
+  bool may_have_lapsed(std::int64_t now_ms) const;
   BigHash& edit_big();
   void unpack();
   void put_packed(const Field& field, std::string_view value, std::int64_t deadline_ms);
