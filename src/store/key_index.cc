@@ -133,9 +133,14 @@ bool KeyIndex::merge_with_buddy(std::size_t number) {
     tables_.shrink_to_fit();
     runs_.shrink_to_fit();
   }
-  if (tables_.size() == 1) {
-    slot_shift_ = kSlotBits;
-    numbers_ = decltype(numbers_)(1, numbers_.get_allocator());
+  const auto is_shortest = [this](SlotRun other) { return other.count >> slot_shift_ == 1; };
+  if (is_shortest(run) && std::ranges::none_of(runs_, is_shortest)) {
+    ++slot_shift_;
+    for (std::size_t index = 0; index < numbers_.size() / 2; ++index) {
+      numbers_[index] = numbers_[index * 2];
+    }
+    numbers_.resize(numbers_.size() / 2);
+    numbers_.shrink_to_fit();
   }
   return true;
 }
