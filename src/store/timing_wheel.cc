@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "flywheel/base/check.h"
 
@@ -45,7 +46,7 @@ WheelNote TimingWheel::file(KeyHash hint, std::int64_t deadline_ms) {
 TimingWheel::Schedule TimingWheel::schedule_for(std::int64_t deadline_ms) const {
   const std::int64_t now_ms = store_.now_ms();
   deadline_ms = std::min(deadline_ms, kLastDeadlineMs);
-  if (deadline_ms < now_ms) return {.fires_ms = now_ms & -kTickMs, .level = 0};
+  if (deadline_ms < now_ms) return {.fires_ms = 0, .level = 0};  // Due even if the clock then goes back.
   const auto ticks_left = static_cast<std::uint64_t>(deadline_ms - now_ms) >> kTickBits;
   const unsigned level = (static_cast<unsigned>(std::bit_width(ticks_left | 2)) - 2) / kLevelBits;
   const std::int64_t width_ms = kTickMs << (level * kLevelBits);
@@ -61,9 +62,12 @@ WheelNote TimingWheel::bucket_for(Schedule schedule) {
     if (buckets_[*at].level == schedule.level && !buckets_[*at].closed) return *at;
   }
   if (order_.size() >= kMostBuckets) {
-    // Share the bucket before, or bring the first one forward: firing early is always safe.
-    Bucket& shared = buckets_[at == order_.begin() ? *at : *--at];
+    // Bring the next bucket forward, or share the last: firing early is always safe. The bucket before may be the one
+    // that is being drained, and so may a closed one; a hint that went back into it would never leave.
+    if (at == order_.end()) --at;
+    Bucket& shared = buckets_[*at];
     shared.fires_ms = std::min(shared.fires_ms, schedule.fires_ms);
+    closed_buckets_ -= std::exchange(shared.closed, false) ? 1 : 0;
     return *at;
   }
   if (unused_.empty()) {
@@ -116,8 +120,7 @@ bool TimingWheel::advance(FunctionRef<void(WheelNote, std::span<const KeyHash>)>
 void TimingWheel::retire_if_empty(WheelNote note) {
   Bucket& bucket = buckets_[note];
   if (bucket.hints.size() > 0) return;
-  closed_buckets_ -= bucket.closed ? 1 : 0;
-  bucket.closed = false;
+  closed_buckets_ -= std::exchange(bucket.closed, false) ? 1 : 0;
   order_.erase(std::ranges::find(order_, note));
   unused_.push_back(note);
 }
@@ -187,7 +190,7 @@ bool TimingWheel::release_some(Budget& budget) {
 bool TimingWheel::answers_for(WheelNote note, KeyHash hint, std::int64_t deadline_ms) const {
   if (note >= buckets_.size()) return false;
   const Bucket& bucket = buckets_[note];
-  if (bucket.fires_ms - kTickMs > std::max(deadline_ms, store_.now_ms())) return false;
+  if (bucket.fires_ms - kTickMs > deadline_ms) return false;
   for (std::size_t index = 0; index < bucket.hints.size(); ++index) {
     if (bucket.hints.at(index) == hint) return true;
   }
