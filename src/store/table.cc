@@ -285,16 +285,27 @@ std::uint64_t Table::collect_bucket(std::uint64_t from, FunctionRef<void(Entry&)
   return order_after_bucket(segment, from);
 }
 
-// Rejection sampling over a grid in which every place of every segment appears exactly once.
+// Picks a segment by its count, and then tries places in it until one is occupied.
 Entry* Table::random_entry() const {
   FW_CHECK(size_ > 0);
   Random& random = store_->random();
-  const std::size_t widest = depth_ == 0 ? only_segment_.buckets : kMostBuckets;
+  std::size_t index = 0;
+  // Rejection takes two or three tries as a rule. But deleting in scan order can leave a few segments under a huge
+  // directory, and then it is quicker to pass them all.
+  const std::size_t expected_tries = directory_size() * kMostEntries / size_;
+  if (expected_tries < size_ / kMergedCount) {
+    do {
+      index = random.below(directory_size());
+    } while (index % places_of(directory()[index]) != 0 || random.below(kMostEntries) >= directory()[index].count);
+  } else {
+    for (std::size_t rank = random.below(size_); rank >= directory()[index].count;) {
+      rank -= directory()[index].count;
+      index += places_of(directory()[index]);
+    }
+  }
+  const Segment segment = directory()[index];
   while (true) {
-    const std::size_t index = random.below(directory_size());
-    const Segment segment = directory()[index];
-    const std::size_t cell = random.below(widest * Bucket::kPlaces);
-    if (index % places_of(segment) != 0 || cell / Bucket::kPlaces >= segment.buckets) continue;
+    const std::size_t cell = random.below(std::size_t{segment.buckets} * Bucket::kPlaces);
     const Bucket& bucket = buckets_of(segment)[cell / Bucket::kPlaces];
     const auto place = static_cast<unsigned>(cell % Bucket::kPlaces);
     if (bucket.tags[place] != 0) return entry_at(bucket, place);
