@@ -72,7 +72,10 @@ Entry* Keyspace::put(const Key& key, const Entry* old, Entry::Kind kind, std::st
   }
   Entry* const entry = claim(*old);
   if (!holds_reference(*entry)) return rewrite(key, entry, kind, value, deadline_ms);
-  if (has_alarm(*entry)) alarms_.disarm();
+  if (has_alarm(*entry)) {
+    alarms_.disarm();
+    note_work(alarms_);
+  }
   const HeldValue replaced(*entry);
   return rewrite(key, entry, kind, value, deadline_ms);
 }
@@ -287,9 +290,10 @@ std::uint64_t Keyspace::compact_keys(std::uint64_t from, Budget& budget, Functio
   Heap& heap = store_.heap();
   return index_.compact(from, budget, [&](Entry* entry) {
     if (SharedBytes::Block* const blob = blob_of(*entry)) {
-      if (blob->references == 1 && heap.should_move(blob)) {
-        budget.spend_bytes(blob->allocated_bytes());
-        flywheel::store(entry->mutable_value(), heap.compact(blob, blob->allocated_bytes()));
+      if (blob->references == 1 && blob->memory == &store_.blobs() && heap.should_move(blob)) {
+        const std::size_t bytes = round_up(blob->allocated_bytes(), alignof(SharedBytes::Block));  // As Account does.
+        budget.spend_bytes(bytes);
+        flywheel::store(entry->mutable_value(), heap.compact(blob, bytes));
       }
     } else if (Collection* const object = object_of(*entry)) {
       std::uint64_t cursor = 0;
