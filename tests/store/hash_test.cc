@@ -266,30 +266,6 @@ TEST(Hash, CopyExpiresApartFromItsSource) {
   }
 }
 
-TEST(Hash, ScanMeetsEveryLastingFieldWhileTheHashGrowsAndShrinks) {
-  const World world;
-  constexpr std::size_t kLasting = 600;
-  for (std::size_t number = 0; number < kLasting; ++number) {
-    world.put(numbered(number), "lasting");
-  }
-  std::set<std::string> met;
-  std::uint64_t cursor = 0;
-  std::size_t next = kLasting;
-  do {
-    cursor = world.hash().scan(cursor, 10, kStartMs, [&](const Element& field) {
-      if (field.value == "lasting") met.emplace(field.name);
-    });
-    for (int change = 0; change < 40; ++change) {
-      if (cursor < Table::kEnd / 2) {
-        world.put(numbered(next++), "passing");
-      } else if (next > kLasting) {
-        world.erase(numbered(--next));
-      }
-    }
-  } while (cursor != 0);
-  EXPECT_EQ(met.size(), kLasting);
-}
-
 TEST(Hash, SamplesOnlyLivingFieldsAndFairly) {
   struct Case {
     std::size_t fields, alive, count;

@@ -31,6 +31,8 @@ Hash::Hash(Keyspace& keyspace, const Key& key, const Entry* entry)
 
 std::size_t Hash::size() const { return big_ != nullptr ? big_->fields().size() : PackedHash(entry_).size(); }
 
+const Table* Hash::table() const { return big_ != nullptr ? &big_->fields().table() : nullptr; }
+
 // The alarm of a big hash follows its wheel, which may be a tick behind a deadline.
 bool Hash::may_have_lapsed(std::int64_t now_ms) const {
   return entry_ != nullptr && has_lapsed(alarm_ms_of(*entry_), now_ms + TimingWheel::kTickMs);
@@ -77,26 +79,12 @@ void Hash::for_each(std::int64_t now_ms, Visitor visit) const {
   }
 }
 
-std::uint64_t Hash::scan(std::uint64_t cursor, std::size_t count, std::int64_t now_ms, Visitor visit) const {
-  if (big_ == nullptr) {
-    for_each(now_ms, visit);
-    return 0;
-  }
-  for (std::size_t passed = 0; cursor < Table::kEnd && passed < count;) {
-    cursor = big_->fields().table().scan(cursor, [&](const Entry& field) {
-      ++passed;
-      if (!field.expired_at(now_ms)) visit(BigHash::element_of(field));
-    });
-  }
-  return cursor < Table::kEnd ? cursor : 0;
-}
-
 void Hash::expect_fields(std::size_t count, const HashLimits& limits) {
   if (big_ == nullptr && !fits_packed(count, limits)) unpack();
 }
 
 void Hash::expect_deadlines() {
-  if (big_ != nullptr) return;
+  if (entry_ == nullptr || big_ != nullptr) return;
   const PackedHash packed(entry_);
   if (packed.has_deadlines()) return;
   std::string body(packed.body_bytes() + packed.size() * PackedItem(kNoDeadline).size(), '\0');
@@ -105,8 +93,7 @@ void Hash::expect_deadlines() {
   for (const char* position = packed.begin(); position != packed.end(); position = packed.next(position)) {
     to = PackedItem(kNoDeadline).write(copy_bytes(to, {position, packed.next(position)}));
   }
-  const std::int64_t key_deadline_ms = entry_ != nullptr ? entry_->deadline_ms() : kNoDeadline;
-  entry_ = keyspace_.put_packed(key_, entry_, Form::kPackedHashWithDeadlines, body, key_deadline_ms);
+  entry_ = keyspace_.put_packed(key_, entry_, Form::kPackedHashWithDeadlines, body, entry_->deadline_ms());
 }
 
 void Hash::put(const Field& field, std::string_view value, std::int64_t deadline_ms, const HashLimits& limits) {
@@ -118,7 +105,7 @@ void Hash::put(const Field& field, std::string_view value, std::int64_t deadline
              packed.body_bytes() + field.name().size() + value.size() > PackedHash::kMostBytes) {
     unpack();
     return put(find(field.name()), value, deadline_ms, limits);
-  } else if (deadline_ms != kNoDeadline && !packed.has_deadlines()) {
+  } else if (entry_ != nullptr && deadline_ms != kNoDeadline && !packed.has_deadlines()) {
     expect_deadlines();
     put_packed(find(field.name()), value, deadline_ms);
   } else {
@@ -129,7 +116,8 @@ void Hash::put(const Field& field, std::string_view value, std::int64_t deadline
 
 void Hash::put_packed(const Field& field, std::string_view value, std::int64_t deadline_ms) {
   if (entry_ == nullptr) {
-    entry_ = keyspace_.put_packed(key_, nullptr, Form::kPackedHash, PackedHash::kEmptyBody, kNoDeadline);
+    const Form form = deadline_ms == kNoDeadline ? Form::kPackedHash : Form::kPackedHashWithDeadlines;
+    entry_ = keyspace_.put_packed(key_, nullptr, form, PackedHash::kEmptyBody, kNoDeadline);
   }
   const PackedHash packed(entry_);
   const PackedItem value_item(value);

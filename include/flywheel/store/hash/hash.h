@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "flywheel/base/function_ref.h"
 #include "flywheel/base/numbers.h"
@@ -54,30 +55,40 @@ class Hash {
   // `entry` is the key's, and holds a hash; or it is null. The key's name must not lie in the entry.
   Hash(Keyspace& keyspace, const Key& key, const Entry* entry);
 
+  const Key& key() const { return key_; }
   // The key's entry, after whatever has been changed.
   const Entry* entry() const { return entry_; }
+  // Gives up the entry, for the caller to erase. This is then the hash of an absent key.
+  const Entry* release() {
+    big_ = nullptr;
+    return std::exchange(entry_, nullptr);
+  }
+
   // Lapsed fields included.
   std::size_t size() const;
+  // O(1); false for a hash with no deadline near.
+  bool may_have_lapsed(std::int64_t now_ms) const;
   // O(size()) if a field may have lapsed.
   std::size_t size_at(std::int64_t now_ms) const;
+
+  // The fields of a big hash, for scanning and prefetching; null if the hash is packed or absent.
+  const Table* table() const;
 
   Field find(std::string_view name) const;
   // For a name that Hasher::member() has hashed already.
   Field find(const Key& member) const;
 
-  // These visit the fields alive at `now_ms`; a packed hash gives them in the order of insertion.
+  // Visits the fields alive at `now_ms`; a packed hash gives them in the order of insertion.
   void for_each(std::int64_t now_ms, Visitor visit) const;
-  // Visits about `count` fields, or all of a packed hash. Returns the next cursor, or 0 at the end.
-  std::uint64_t scan(std::uint64_t cursor, std::size_t count, std::int64_t now_ms, Visitor visit) const;
-  // Picks `count` fields fairly; without repeats, no more than there are. `begin` is told how many will follow, and
-  // `visit` may stop them by returning false. The memory needed is bounded by the size of the hash.
+  // Picks `count` living fields fairly; without repeats, no more than there are. `begin` is told how many will follow,
+  // and `visit` may stop them by returning false. The memory needed is bounded by the size of the hash.
   enum class Repeats : bool { kNo, kYes };
   void sample(std::size_t count, Repeats repeats, std::int64_t now_ms, FunctionRef<void(std::size_t)> begin,
               FunctionRef<bool(const Element&)> visit) const;
 
-  // Unpacks the hash now if putting this many fields would.
+  // Unpacks the hash now if this many fields are too many to pack. They must then be put.
   void expect_fields(std::size_t count, const HashLimits& limits);
-  // Gives a packed hash the form that can hold deadlines, which it then keeps.
+  // Gives a packed hash the form that can hold deadlines, which it then keeps. An absent key stays absent.
   void expect_deadlines();
 
   // Adds or replaces the field. Neither its name nor `value` may lie in the hash.
@@ -94,7 +105,6 @@ class Hash {
   void check_invariants() const;
 
  private:
-  bool may_have_lapsed(std::int64_t now_ms) const;
   BigHash& edit_big();
   void unpack();
   void put_packed(const Field& field, std::string_view value, std::int64_t deadline_ms);
