@@ -308,23 +308,5 @@ TEST(SortedSet, ACopyIsIndependentAndBothAreFreedInSlices) {
   EXPECT_EQ(subject.store.heap().used_bytes(), before);
 }
 
-TEST(SortedSet, AScanMeetsEveryLastingMember) {
-  Subject subject(kNeverPacked);
-  Random random(1);
-  fill(subject, random, kHeavy);
-  Scores unseen = subject.model;
-  std::uint64_t cursor = 0;
-  do {
-    cursor = subject.set().scan(cursor, [&](ScoredMember member) {
-      EXPECT_EQ(subject.model.at(std::string(member.name)), member.score);
-      unseen.erase(std::string(member.name));
-    });
-    for (int step = 0; step < 3; ++step) {
-      subject.put("new" + std::to_string(random.next()), 1);
-    }
-  } while (cursor != 0);
-  EXPECT_TRUE(unseen.empty());
-}
-
 }  // namespace
 }  // namespace flywheel

@@ -77,14 +77,9 @@ void SortedSetView::for_each(RankRange ranks, ScoreOrder order, ScoredVisitor vi
   }
 }
 
-std::uint64_t SortedSetView::scan(std::uint64_t cursor, ScoredVisitor visit) const {
-  if (is_packed()) {
-    for_each(visit);
-    return 0;
-  }
-  const auto visit_entry = [&](const Entry& member) { visit({member.name(), BigSortedSet::score_of(member)}); };
-  return big_->members().table().scan(cursor % Table::kEnd, visit_entry) % Table::kEnd;
-}
+const Table& SortedSetView::table() const { return big_->members().table(); }
+
+ScoredMember SortedSetView::member_of(const Entry& entry) { return {entry.name(), BigSortedSet::score_of(entry)}; }
 
 void SortedSetView::check_invariants() const {
   if (is_packed()) {

@@ -42,9 +42,9 @@ class SortedSetView {
   void for_each(RankRange ranks, ScoreOrder order, ScoredVisitor visit) const;
   void for_each(ScoredVisitor visit) const { for_each({0, size()}, ScoreOrder::kAscending, visit); }
 
-  // Visits a few members, or all of a packed set, with SCAN's guarantee. Returns the next cursor, which is 0 at the
-  // end.
-  std::uint64_t scan(std::uint64_t cursor, ScoredVisitor visit) const;
+  // For scanning a big set: the table of its members, and what an entry of that table means.
+  const Table& table() const;
+  static ScoredMember member_of(const Entry& entry);
 
   // O(size); for tests.
   void check_invariants() const;
