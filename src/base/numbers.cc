@@ -10,6 +10,7 @@
 #include <cstdlib>
 
 #include "flywheel/base/bytes.h"
+#include "grisu.h"
 
 namespace flywheel {
 namespace {
@@ -55,18 +56,8 @@ char* format_double(char* out, double number) {
   if (number <= 0x1p62 && number == std::floor(number)) {
     return std::to_chars(out, out + 20, static_cast<std::int64_t>(number)).ptr;
   }
-
-  std::array<char, 32> buffer{};  // "d.ddde+xx", or "de+xx"
-  const char* const end = std::to_chars(buffer.begin(), buffer.end(), number, std::chars_format::scientific).ptr;
-  std::string_view digits(buffer.data(), end);
-  const std::size_t mark = digits.find('e');
-  const int exponent = static_cast<int>(std::strtol(buffer.data() + mark + 1, nullptr, 10));
-  digits = digits.substr(0, mark);
-  if (mark > 1) {
-    buffer[1] = buffer[0];
-    digits.remove_prefix(1);
-  }
-  return lay_out(out, digits, exponent - static_cast<int>(digits.size()) + 1);
+  const Decimal decimal = grisu2(number);
+  return lay_out(out, NumberText(decimal.digits), decimal.scale);
 }
 
 }  // namespace
