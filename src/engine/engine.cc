@@ -1,0 +1,68 @@
+#include "flywheel/engine/engine.h"
+
+#include "flywheel/engine/blocking.h"
+#include "flywheel/engine/command_table.h"
+#include "flywheel/engine/config.h"
+#include "flywheel/engine/databases.h"
+#include "flywheel/engine/dispatcher.h"
+#include "flywheel/engine/housekeeping.h"
+#include "flywheel/engine/info.h"
+#include "flywheel/engine/monitors.h"
+#include "flywheel/engine/notifier.h"
+#include "flywheel/engine/pause.h"
+#include "flywheel/engine/pubsub.h"
+#include "flywheel/engine/slow_log.h"
+#include "flywheel/engine/timekeeper.h"
+#include "flywheel/engine/tracking.h"
+#include "flywheel/engine/transactions.h"
+
+namespace flywheel {
+
+std::string_view flywheel_version() { return FLYWHEEL_VERSION; }
+
+Engine::Engine(Config& config, Host& host)
+    : config_(config),
+      settings_(config.settings()),
+      host_(host),
+      store_(std::make_unique<Store>(host.entropy())),
+      feed_(std::make_unique<Feed>()),
+      commands_(std::make_unique<CommandTable>()),
+      info_(std::make_unique<Info>()),
+      databases_(std::make_unique<Databases>(*store_, settings_, *feed_, stats_)),
+      time_(std::make_unique<Timekeeper>(host.clock(), *store_, databases_->access())),
+      sessions_(std::make_unique<Sessions>(store_->heap(), settings_, host, stats_)),
+      pause_(std::make_unique<Pause>(*sessions_)),
+      pubsub_(std::make_unique<PubSub>(*sessions_, *store_)),
+      transactions_(std::make_unique<Transactions>(*feed_, *sessions_, *databases_, settings_)),
+      tracking_(std::make_unique<Tracking>(*feed_, *sessions_, *store_, settings_)),
+      notifier_(std::make_unique<Notifier>(*feed_, *pubsub_, config)),
+      blocking_(std::make_unique<Blocking>(*feed_, *sessions_, *databases_, *time_)),
+      slow_log_(std::make_unique<SlowLog>(*sessions_, *time_, settings_)),
+      monitors_(std::make_unique<Monitors>(*sessions_, *time_)),
+      dispatcher_(std::make_unique<Dispatcher>(*this)),
+      housekeeping_(std::make_unique<Housekeeping>(*this)) {
+  config.on_change({"maxmemory", "maxmemory-policy", "maxmemory-samples", "lfu-log-factor"}, [this] {
+    databases_->configure_eviction();
+    return Status::ok();
+  });
+  config.on_change({"client-output-buffer-limit"}, [this] {
+    sessions_->configure_limits();
+    return Status::ok();
+  });
+}
+
+Engine::~Engine() {
+  while (!sessions_->all().empty()) {
+    sessions_->remove(sessions_->all().begin()->second);
+  }
+}
+
+void Engine::reset_stats() {
+  stats_ = {};
+  dispatcher_->reset_error_counts();
+  for (const Command& command : commands_->all()) {
+    command.stats = {};
+  }
+}
+
+}  // namespace flywheel

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "flywheel/engine/call.h"
+#include "flywheel/engine/session.h"
+#include "flywheel/engine/stored_request.h"
+
+namespace flywheel {
+
+class Blocking;
+class CommandTable;
+class Databases;
+class Monitors;
+class Pause;
+class Sessions;
+class Timekeeper;
+
+// Turns input into replies: parses a batch of requests, prefetches their keys, and then checks and runs each in order.
+class Dispatcher {
+ public:
+  explicit Dispatcher(Engine& engine);
+
+  // Serves the session's waiting input, followed by `fresh`, and keeps what cannot be served yet. After about a
+  // millisecond it yields, and queues the session to be served again.
+  void serve(Session& session, std::string_view fresh = {});
+  // For EXEC: runs a request that was checked when it was queued, and writes its reply.
+  void run_queued(const StoredRequest& request, Call& exec);
+  // Ends an atomic step: commits its effects, and serves the blocked clients that it woke.
+  void settle();
+
+  // Counts an error reply that did not come from a handler's result.
+  void count_error(std::string_view text);
+  // By error code, for INFO.
+  const std::map<std::string, std::uint64_t, std::less<>>& error_counts() const { return error_counts_; }
+  void reset_error_counts() { error_counts_.clear(); }
+
+ private:
+  static constexpr std::size_t kBatchRequests = 32;
+
+  struct Batch {
+    std::array<Request, kBatchRequests> requests;
+    std::array<std::size_t, kBatchRequests> ends;  // Of each request in the input.
+    std::size_t count = 0;
+    std::size_t parsed_bytes = 0;
+    RequestParser::Step last_step{};
+  };
+
+  std::size_t serve_requests(Session& session, std::string_view input);
+  void parse_batch(Session& session, std::string_view input);
+  void prefetch_batch(const Session& session);
+  void prefetch_members(const Keyspace& keyspace);
+  // Returns false if the request must wait.
+  bool dispatch(Session& session, const Request& request);
+  bool dispatch_unusual(Session& session, const Request& request);
+  Status check(Session& session, const Request& request, std::uint32_t flags);
+  void refuse(Session& session, const Request& request, Reply reply, std::string_view error);
+  bool has_room();
+  // Returns false if the command blocked.
+  bool run(Session& session, const Request& request, Reply reply, Call::Origin origin);
+  void prepare_databases(const Session& session);
+
+  Engine& engine_;
+  const Settings& settings_;
+  Stats& stats_;
+  const CommandTable& commands_;
+  Databases& databases_;
+  Timekeeper& time_;
+  Sessions& sessions_;
+  Pause& pause_;
+  Blocking& blocking_;
+  Monitors& monitors_;
+  ParsedWords parsed_;
+  Batch batch_;
+  OutputBuffer unsent_;  // Takes the replies that CLIENT REPLY has switched off.
+  std::map<std::string, std::uint64_t, std::less<>> error_counts_;
+};
+
+}  // namespace flywheel

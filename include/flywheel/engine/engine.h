@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "flywheel/engine/stats.h"
+
+namespace flywheel {
+
+class Blocking;
+class CommandTable;
+class Config;
+class Databases;
+class Dispatcher;
+class Feed;
+class Host;
+class Housekeeping;
+class Info;
+class Monitors;
+class Notifier;
+class Pause;
+class PubSub;
+class Sessions;
+class SlowLog;
+class Store;
+class Timekeeper;
+class Tracking;
+class Transactions;
+struct Settings;
+
+// What clients are told, so that they use every command that is here.
+inline constexpr std::string_view kRedisVersion = "8.0.0";
+std::string_view flywheel_version();
+
+// One server without its sockets. It only owns and connects the parts; each is made from those declared before it.
+class Engine {
+ public:
+  // Both must outlive it.
+  Engine(Config& config, Host& host);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  Config& config() const { return config_; }
+  const Settings& settings() const { return settings_; }
+  Host& host() const { return host_; }
+  Stats& stats() { return stats_; }
+  Store& store() const { return *store_; }
+  Feed& feed() const { return *feed_; }
+  CommandTable& commands() const { return *commands_; }
+  Info& info() const { return *info_; }
+  Databases& databases() const { return *databases_; }
+  Timekeeper& time() const { return *time_; }
+  Sessions& sessions() const { return *sessions_; }
+  Pause& pause() const { return *pause_; }
+  PubSub& pubsub() const { return *pubsub_; }
+  Transactions& transactions() const { return *transactions_; }
+  Tracking& tracking() const { return *tracking_; }
+  Blocking& blocking() const { return *blocking_; }
+  SlowLog& slow_log() const { return *slow_log_; }
+  Monitors& monitors() const { return *monitors_; }
+  Dispatcher& dispatcher() const { return *dispatcher_; }
+  Housekeeping& housekeeping() const { return *housekeeping_; }
+
+  // CONFIG RESETSTAT.
+  void reset_stats();
+
+ private:
+  Config& config_;
+  const Settings& settings_;
+  Host& host_;
+  Stats stats_;
+  std::unique_ptr<Store> store_;
+  std::unique_ptr<Feed> feed_;
+  std::unique_ptr<CommandTable> commands_;
+  std::unique_ptr<Info> info_;
+  std::unique_ptr<Databases> databases_;
+  std::unique_ptr<Timekeeper> time_;
+  std::unique_ptr<Sessions> sessions_;
+  std::unique_ptr<Pause> pause_;
+  std::unique_ptr<PubSub> pubsub_;
+  std::unique_ptr<Transactions> transactions_;
+  std::unique_ptr<Tracking> tracking_;
+  std::unique_ptr<Notifier> notifier_;
+  std::unique_ptr<Blocking> blocking_;
+  std::unique_ptr<SlowLog> slow_log_;
+  std::unique_ptr<Monitors> monitors_;
+  std::unique_ptr<Dispatcher> dispatcher_;
+  std::unique_ptr<Housekeeping> housekeeping_;
+};
+
+}  // namespace flywheel

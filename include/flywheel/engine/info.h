@@ -1,0 +1,10 @@
+#pragma once
+
+#include <cstddef>
+
+namespace flywheel {
+
+// The sections of INFO.
+class Info {};
+
+}  // namespace flywheel

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory_resource>
+#include <string_view>
+#include <vector>
+
+#include "flywheel/base/function_ref.h"
+#include "flywheel/base/result.h"
+#include "flywheel/engine/host.h"
+#include "flywheel/engine/session.h"
+#include "flywheel/engine/stats.h"
+#include "flywheel/store/heap.h"
+
+namespace flywheel {
+
+// The open sessions, the limits on them, and the queues of those that need the server's attention.
+// A session ends only in remove(), which the server calls between commands; so a Session& is safe within a command.
+class Sessions {
+ public:
+  struct Endpoints {
+    int descriptor = -1;
+    std::string_view peer_address;
+    std::string_view local_address;
+    bool is_unix_socket = false;
+    bool is_local = true;
+  };
+
+  Sessions(Heap& heap, const Settings& settings, Host& host, Stats& stats);
+
+  // Fails with what to tell the client if `maxclients` or protected mode refuses it.
+  Result<Session*> open(const Endpoints& endpoints);
+  void remove(Session& session);
+  // Has `forget` run on RESET and just before a session ends. Whoever keeps anything for sessions drops it there.
+  void on_reset(std::function<void(Session&)> forget) { resetters_.push_back(std::move(forget)); }
+  // RESET: back to the state of a new connection.
+  void reset(Session& session);
+
+  std::pmr::map<std::uint64_t, Session>& all() { return sessions_; }
+  Session* find(std::uint64_t id);
+  // For all that is kept on clients' behalf; it counts as used memory.
+  Account& memory() { return memory_; }
+
+  // The session whose command is running; null in background work.
+  Session* running() const { return running_; }
+  void set_running(Session* session) { running_ = session; }
+
+  // For output that is no reply to the session's own request: a message, an invalidation, a line of MONITOR.
+  // The running session gets it after its reply. Use the Reply at once.
+  Reply push_to(Session& session);
+  // Prepares a session for replies, and queues it for flushing.
+  void expect_output(Session& session) {
+    session.output.set_limit(hard_limits_[static_cast<std::size_t>(session.client_class())]);
+    request_flush(session);
+  }
+  // After each of the running session's requests: delivers its pushes, and closes it if its output is past a limit.
+  void finish_request(Session& session) {
+    if (!own_pushes_.empty() || session.output.size() > lowest_limit_ || session.output.overflowed()) [[unlikely]] {
+      finish_unusual_request(session);
+    }
+  }
+  // Closes the session if its output is past a limit.
+  void check_output(Session& session);
+  // Takes up `client-output-buffer-limit`.
+  void configure_limits();
+
+  // Drops its output, and has the server close it.
+  void close(Session& session);
+  void close_after_reply(Session& session);
+  // Stops serving the session and holds back its output until `is_over` says so; it is asked once a turn.
+  void hold(Session& session, std::function<bool()> is_over);
+  // Clears flags that had stopped it, and has its remaining input served in this turn or the next.
+  void resume(Session& session, std::uint32_t stopping_flags);
+
+  bool any_to_serve() const { return !to_serve_.empty(); }
+  bool any_to_flush() const { return !to_flush_.empty(); }
+  // These two empty their queue. Sessions that are queued meanwhile wait for the next call.
+  void for_each_to_serve(FunctionRef<void(Session&)> serve) { drain(to_serve_, kAwaitsServing, serve); }
+  void for_each_to_flush(FunctionRef<void(Session&)> flush) { drain(to_flush_, kAwaitsFlush, flush); }
+
+  void release_holds();
+  // Enforces `timeout` and the soft output limits. O(sessions) if either is in play.
+  void check_times();
+
+ private:
+  struct Hold {
+    Session* session;
+    std::function<bool()> is_over;
+  };
+
+  void request_flush(Session& session) {
+    if (session.has(kAwaitsFlush)) return;
+    session.set(kAwaitsFlush);
+    to_flush_.push_back(&session);
+  }
+  void finish_unusual_request(Session& session);
+  void drain(std::vector<Session*>& queue, SessionFlag flag, FunctionRef<void(Session&)> visit);
+
+  const Settings& settings_;
+  Host& host_;
+  Stats& stats_;
+  Account memory_;
+  std::pmr::map<std::uint64_t, Session> sessions_{&memory_};
+  std::uint64_t next_id_ = 1;
+  std::vector<std::function<void(Session&)>> resetters_;
+
+  Session* running_ = nullptr;
+  OutputBuffer own_pushes_{memory_};
+  std::array<std::size_t, 3> hard_limits_{};
+  std::size_t lowest_limit_ = 0;
+  bool any_over_soft_limit_ = false;
+
+  std::vector<Session*> to_serve_;  // A removed session leaves a null.
+  std::vector<Session*> to_flush_;
+  std::vector<Hold> holds_;
+};
+
+}  // namespace flywheel

@@ -1,0 +1,7 @@
+#include "../families.h"
+
+namespace flywheel {
+
+void add_geo_commands(CommandTable& /*table*/) {}
+
+}  // namespace flywheel

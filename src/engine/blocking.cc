@@ -1,0 +1,151 @@
+#include "flywheel/engine/blocking.h"
+
+#include "flywheel/engine/command_table.h"
+#include "flywheel/engine/databases.h"
+#include "flywheel/engine/sessions.h"
+#include "flywheel/engine/timekeeper.h"
+
+namespace flywheel {
+
+Blocking::Blocking(Feed& feed, Sessions& sessions, Databases& databases, const Timekeeper& time)
+    : sessions_(sessions),
+      databases_(databases),
+      time_(time),
+      listening_(feed.add(*this, Feed::Topic::kKeys)),
+      memory_(sessions.memory()) {
+  sessions.on_reset([this](Session& session) {
+    if (session.has(kBlocked)) remove(session);
+  });
+}
+
+Blocking::Queue& Blocking::queue_for(unsigned database, std::string_view key) {
+  const NameHash hash = {&databases_.dataset().store().hasher()};
+  NameMap<Queue>& queues = queues_.try_emplace(database, 0, hash, NameEqual()).first->second;
+  const auto [place, is_new] = queues.try_emplace(
+      std::pmr::string(key, &memory_), Queue{.waiters = std::pmr::list<Waiter*>(&memory_), .database = database});
+  place->second.key = place->first;
+  key_count_ += is_new ? 1 : 0;
+  return place->second;
+}
+
+void Blocking::add(const Call& call, const Wait& wait) {
+  Session& session = call.session();
+  Waiter added = {.session = session,
+                  .request = {call.command(), wait.retry_as.empty() ? call.args() : wait.retry_as, memory_},
+                  .places = std::pmr::vector<Place>(&memory_),
+                  .type = wait.type,
+                  .wakes_on_removal = wait.wakes_on_removal};
+  Waiter& waiter = waiters_.try_emplace(session.id, std::move(added)).first->second;
+  for (const std::string_view key : wait.keys) {
+    Queue& queue = queue_for(session.database, key);
+    if (!queue.waiters.empty() && queue.waiters.back() == &waiter) continue;
+    waiter.places.push_back({.queue = &queue, .position = queue.waiters.insert(queue.waiters.end(), &waiter)});
+    queue.waking_on_removal += wait.wakes_on_removal ? 1 : 0;
+  }
+  if (wait.timeout_ms > 0) waiter.deadline = deadlines_.emplace(time_.after_ms(wait.timeout_ms), &waiter);
+  session.set(kBlocked);
+  listening_.set(true);
+}
+
+void Blocking::remove(Session& session) {
+  const auto found = waiters_.find(session.id);
+  const Waiter& waiter = found->second;
+  for (const Place& place : waiter.places) {
+    place.queue->waiters.erase(place.position);
+    place.queue->waking_on_removal -= waiter.wakes_on_removal ? 1 : 0;
+    drop_if_unused(*place.queue);
+  }
+  if (waiter.deadline) deadlines_.erase(*waiter.deadline);
+  waiters_.erase(found);
+  session.set(kBlocked, false);
+  session.active_ns = time_.now_ns();
+  listening_.set(!waiters_.empty());
+}
+
+void Blocking::drop_if_unused(Queue& queue) {
+  if (!queue.waiters.empty() || queue.marks > 0) return;
+  NameMap<Queue>& queues = queues_.at(queue.database);
+  queues.erase(queues.find(queue.key));
+  --key_count_;
+}
+
+void Blocking::mark(Queue& queue) {
+  if (queue.ready) return;
+  queue.ready = true;
+  ++queue.marks;
+  ready_.push_back(&queue);
+}
+
+void Blocking::on_key(const KeyEvent& event) {
+  const auto queues = queues_.find(event.database);
+  if (!event.modifies || queues == queues_.end()) return;
+  if (const auto queue = queues->second.find(event.key.name); queue != queues->second.end()) mark(queue->second);
+}
+
+void Blocking::on_flush(unsigned first, unsigned count) {
+  for (auto queues = queues_.lower_bound(first); queues != queues_.lower_bound(first + count); ++queues) {
+    for (auto& [key, queue] : queues->second) {
+      mark(queue);
+    }
+  }
+}
+
+void Blocking::on_swap(unsigned first, unsigned second) {
+  on_flush(first, 1);
+  on_flush(second, 1);
+}
+
+void Blocking::serve_ready(Retry retry) {
+  for (; !ready_.empty(); ready_.pop_front()) {
+    Queue& queue = *ready_.front();
+    queue.ready = false;
+    serve(queue, retry);
+    --queue.marks;
+    drop_if_unused(queue);
+  }
+}
+
+void Blocking::serve(Queue& queue, Retry retry) {
+  const Db db = databases_[queue.database];
+  const Key key = db.store().hasher().key(queue.key);
+  for (auto next = queue.waiters.begin(); next != queue.waiters.end();) {
+    const Waiter& waiter = **next++;
+    const Entry* const entry = db.keyspace().find(key);
+    if (entry == nullptr && queue.waking_on_removal == 0) return;
+    const bool wakes = waiter.wakes_on_removal || (entry != nullptr && type_of(*entry) == waiter.type);
+    Session& session = waiter.session;
+    if (!wakes || session.has(kClosing | kClosingAfterReply) || !retry(session, waiter.request)) continue;
+    remove(session);
+    sessions_.resume(session, kBlocked);
+  }
+}
+
+std::optional<std::int64_t> Blocking::next_deadline_ns() const {
+  return deadlines_.empty() ? std::nullopt : std::optional(deadlines_.begin()->first);
+}
+
+void Blocking::time_out() {
+  while (!deadlines_.empty() && deadlines_.begin()->first <= time_.now_ns()) {
+    release(deadlines_.begin()->second->session);
+  }
+}
+
+bool Blocking::release(Session& session, std::optional<Error> error) {
+  if (!session.has(kBlocked)) return false;
+  CommandStats& stats = waiters_.at(session.id).request.command().stats;
+  ++stats.calls;
+  stats.failed_calls += error ? 1 : 0;
+  if (!session.has(kRepliesOff | kSkipsReply)) {
+    Reply reply = sessions_.push_to(session);
+    if (error) {
+      reply.error(error->text);
+    } else {
+      reply.null_array();
+    }
+  }
+  remove(session);
+  sessions_.resume(session, kBlocked);
+  return true;
+}
+
+}  // namespace flywheel

@@ -1,0 +1,44 @@
+#include "flywheel/engine/call.h"
+
+#include <array>
+
+#include "flywheel/engine/blocking.h"
+#include "flywheel/engine/command_table.h"
+#include "flywheel/engine/engine.h"
+
+namespace flywheel {
+
+std::string_view Call::name() const { return command().spec.name; }
+
+void Call::for_each_key(std::size_t first, std::size_t end, std::size_t step,
+                        FunctionRef<void(const Key&, std::size_t)> visit) const {
+  if (first < end && end - first <= step) {
+    visit(key(first), first);
+    return;
+  }
+  const KeyIndex& index = db_.keyspace().index();
+  std::array<Key, 16> keys;
+  while (first < end) {
+    std::size_t count = 0;
+    for (; count < keys.size() && first + count * step < end; ++count) {
+      keys[count] = key(first + count * step);
+      index.table_of(keys[count].hash).prefetch_bucket(keys[count].hash);
+    }
+    for (const Key& next : std::span(keys.data(), count)) {
+      index.table_of(next.hash).prefetch_entry(next.hash);
+    }
+    for (const Key& next : std::span(keys.data(), count)) {
+      visit(next, first);
+      first += step;
+    }
+  }
+}
+
+Status Call::block(const Wait& wait) {
+  FW_CHECK(may_block());
+  blocked_ = true;
+  if (origin_ != Origin::kRetry) engine_.blocking().add(*this, wait);
+  return Status::ok();
+}
+
+}  // namespace flywheel

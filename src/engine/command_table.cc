@@ -1,0 +1,109 @@
+#include "flywheel/engine/command_table.h"
+
+#include <algorithm>
+#include <string>
+
+#include "flywheel/base/check.h"
+#include "flywheel/base/numbers.h"
+#include "flywheel/base/text.h"
+#include "flywheel/engine/call.h"
+#include "flywheel/engine/engine.h"
+
+namespace flywheel {
+namespace {
+
+// From the length and four letters, which tell nearly all names apart. Requires a byte.
+std::size_t hash_name(std::string_view name) {
+  const auto at = [&](std::size_t index) { return std::uint32_t{static_cast<std::uint8_t>(name[index])}; };
+  const std::size_t size = name.size();
+  const std::uint32_t letters = at(0) | at(size / 2) << 8 | at(size * 3 / 4) << 16 | at(size - 1) << 24;
+  return (((letters | 0x2020'2020) + static_cast<std::uint32_t>(size) * 0x3d) * 0x9e37'79b1U) >> 21;
+}
+
+std::uint8_t first_key_of(const CommandSpec& spec) {
+  const KeySpec& keys = spec.keys[0];
+  if ((keys.flags & kNotKey) != 0 || !keys.keyword.empty()) return 0;
+  if (keys.find == KeySpec::Find::kRange) return static_cast<std::uint8_t>(keys.index);
+  return keys.find == KeySpec::Find::kCounted ? static_cast<std::uint8_t>(keys.index + 1) : 0;
+}
+
+}  // namespace
+
+const Command* Command::find_subcommand(std::string_view name) const {
+  const auto found = std::ranges::find_if(
+      subcommands, [&](const Command* command) { return equals_ignore_case(command->word, name); });
+  return found != subcommands.end() ? *found : nullptr;
+}
+
+bool Command::for_each_key(Arguments arguments, FunctionRef<void(std::size_t, std::uint16_t)> visit) const {
+  const auto size = static_cast<std::int64_t>(arguments.size());
+  for (const KeySpec& keys : spec.keys) {
+    if (keys.find == KeySpec::Find::kNone || keys.find == KeySpec::Find::kUnknown) continue;
+    std::int64_t first = keys.index;
+    if (!keys.keyword.empty()) {
+      while (first < size && !equals_ignore_case(arguments[first], keys.keyword)) {
+        ++first;
+      }
+      if (++first >= size) continue;
+    }
+    std::int64_t last = keys.last >= 0 ? first + keys.last : size + keys.last;
+    if (keys.divisor > 1) last = first + (size - first) / keys.divisor - 1;
+    if (keys.find == KeySpec::Find::kCounted) {
+      const std::optional<std::int64_t> count = first < size ? parse_int64(arguments[first]) : std::nullopt;
+      if (!count || *count < 0 || *count > size) return false;
+      ++first;
+      last = first + (*count - 1) * keys.step;
+    }
+    if (last >= size) return false;
+    for (std::int64_t index = first; index <= last; index += keys.step) {
+      visit(static_cast<std::size_t>(index), keys.flags);
+    }
+  }
+  return true;
+}
+
+void CommandTable::add(std::string_view group, std::span<const CommandSpec> rows) {
+  for (const CommandSpec& spec : rows) {
+    const std::size_t bar = spec.name.find('|');
+    Command& command = commands_.emplace_back(Command{.spec = spec,
+                                                      .group = group,
+                                                      .word = spec.name.substr(bar + 1),
+                                                      .first_key = first_key_of(spec),
+                                                      .is_subcommand = bar != std::string_view::npos});
+    if (command.is_subcommand) {
+      auto* const parent = const_cast<Command*>(find(spec.name.substr(0, bar)));
+      FW_CHECK(parent != nullptr && parent->find_subcommand(command.word) == nullptr);
+      parent->subcommands.push_back(&command);
+      continue;
+    }
+    FW_CHECK(find(spec.name) == nullptr && commands_.size() < by_hash_.size() / 2);
+    std::size_t place = hash_name(spec.name);
+    while (by_hash_[place] != nullptr) {
+      place = (place + 1) % by_hash_.size();
+    }
+    by_hash_[place] = &command;
+  }
+}
+
+const Command* CommandTable::find(std::string_view name) const {
+  if (name.empty()) return nullptr;
+  for (std::size_t place = hash_name(name);; place = (place + 1) % by_hash_.size()) {
+    const Command* const command = by_hash_[place];
+    if (command == nullptr || equals_ignore_case(command->word, name)) return command;
+  }
+}
+
+Status reply_help(Call& call) {
+  const Command& parent = *call.engine().commands().find(call.arg(0));
+  Reply& reply = call.reply();
+  reply.array(1 + 2 * parent.subcommands.size());
+  reply.simple(to_upper(parent.word) + " takes one of these subcommands:");
+  for (const Command* const command : parent.subcommands) {
+    const std::string_view syntax = command->spec.syntax;
+    reply.simple(to_upper(command->word).append(syntax.empty() ? "" : " ").append(syntax));
+    reply.simple(std::string("    ").append(command->spec.summary));
+  }
+  return Status::ok();
+}
+
+}  // namespace flywheel

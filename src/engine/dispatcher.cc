@@ -1,0 +1,342 @@
+#include "flywheel/engine/dispatcher.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "flywheel/engine/blocking.h"
+#include "flywheel/engine/databases.h"
+#include "flywheel/engine/engine.h"
+#include "flywheel/engine/monitors.h"
+#include "flywheel/engine/pause.h"
+#include "flywheel/engine/slow_log.h"
+#include "flywheel/engine/timekeeper.h"
+#include "flywheel/engine/tracking.h"
+#include "flywheel/engine/transactions.h"
+#include "refusals.h"
+
+namespace flywheel {
+namespace {
+
+using Outcome = RequestParser::Outcome;
+
+constexpr std::int64_t kSessionSliceNs = kNsPerMs;
+constexpr std::int64_t kEvictionSliceNs = 250 * kNsPerUs;
+constexpr std::size_t kMostUnauthenticatedInput = 128 * kKiB;
+// Scripts can invent error codes, so INFO counts only so many.
+constexpr std::size_t kMostErrorCodes = 128;
+
+constexpr std::uint32_t kUnusualFlags = kUnauthenticated | kInTransaction | kSubscribed | kMonitoring | kRepliesOff |
+                                        kSkipsReply | kSkipsNextReply | kNoTouch | kReplaying;
+
+Request request_of(const StoredRequest& stored) {
+  return {.command = &stored.command(), .arguments = stored.arguments()};
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(Engine& engine)
+    : engine_(engine),
+      settings_(engine.settings()),
+      stats_(engine.stats()),
+      commands_(engine.commands()),
+      databases_(engine.databases()),
+      time_(engine.time()),
+      sessions_(engine.sessions()),
+      pause_(engine.pause()),
+      blocking_(engine.blocking()),
+      monitors_(engine.monitors()),
+      unsent_(sessions_.memory()) {
+  unsent_.set_limit(0);
+}
+
+void Dispatcher::serve(Session& session, std::string_view fresh) {
+  InputBuffer& input = session.input;
+  session.active_ns = time_.read();
+  time_.publish();
+  if (input.empty()) {
+    input.append(fresh.substr(serve_requests(session, fresh)));
+  } else {
+    input.append(fresh);
+    if (!input.lacks_expected()) input.consume(serve_requests(session, input.view()));
+  }
+  if (input.empty()) return;
+  const bool is_stranger = session.has(kUnauthenticated) && !settings_.requirepass.empty();
+  const auto limit =
+      is_stranger ? kMostUnauthenticatedInput : static_cast<std::size_t>(settings_.client_query_buffer_limit);
+  if (input.view().size() > limit && !session.has(kClosing | kAwaitsServing)) {
+    ++stats_.client_query_buffer_limit_disconnections;
+    engine_.host().log().warning("Closing client " + std::string(session.peer_address) +
+                                 ": its input is past the limit");
+    sessions_.close(session);
+  }
+}
+
+// Returns how many bytes it has served.
+std::size_t Dispatcher::serve_requests(Session& session, std::string_view input) {
+  const std::int64_t yield_ns = time_.now_ns() + kSessionSliceNs;
+  session.input.expect(0);
+  std::size_t served = 0;
+  while (served < input.size() && !session.has(kStoppedFlags)) {
+    if (time_.now_ns() > yield_ns) {
+      sessions_.resume(session, 0);
+      break;
+    }
+    parse_batch(session, input.substr(served));
+    prefetch_batch(session);
+    if (batch_.count > 0) sessions_.expect_output(session);
+    std::size_t done = 0;
+    while (done < batch_.count && dispatch(session, batch_.requests[done])) {
+      ++done;
+      if (session.has(kStoppedFlags) || time_.now_ns() > yield_ns) break;
+    }
+    if (done < batch_.count) {
+      served += done > 0 ? batch_.ends[done - 1] : 0;
+      session.parser.restart();
+      continue;
+    }
+    served += batch_.parsed_bytes;
+    if (batch_.last_step.outcome == Outcome::kIncomplete) {
+      session.input.expect(batch_.last_step.bytes);
+      break;
+    }
+    if (batch_.last_step.outcome == Outcome::kMalformed) {
+      session.parser.restart();
+      // The requests before it may have changed the limits, so it counts only when it comes first.
+      if (batch_.count > 0) continue;
+      sessions_.expect_output(session);
+      refuse(session, {}, {session.output, session.protocol}, "ERR Protocol error: " + parsed_.error);
+      sessions_.close_after_reply(session);
+    }
+  }
+  parsed_.clear();
+  return session.has(kClosing | kClosingAfterReply) ? input.size() : served;
+}
+
+void Dispatcher::parse_batch(Session& session, std::string_view input) {
+  const RequestParser::Limits limits = {
+      .longest_bulk = std::min(static_cast<std::size_t>(settings_.proto_max_bulk_len), Entry::kLongestField),
+      .authenticated = !session.has(kUnauthenticated) || settings_.requirepass.empty()};
+  parsed_.clear();
+  std::array<std::size_t, kBatchRequests + 1> first_words;
+  first_words[0] = 0;
+  std::size_t count = 0;
+  std::size_t at = 0;
+  do {
+    batch_.last_step = session.parser.parse(input.substr(at), limits, parsed_);
+    if (batch_.last_step.outcome != Outcome::kComplete) break;
+    at += batch_.last_step.bytes;
+    if (parsed_.words.size() == first_words[count]) continue;
+    batch_.ends[count] = at;
+    first_words[++count] = parsed_.words.size();
+  } while (count < kBatchRequests && at < input.size());
+  batch_.count = count;
+  batch_.parsed_bytes = at;
+  for (std::size_t index = 0; index < count; ++index) {
+    const Arguments words(parsed_.words.data() + first_words[index], first_words[index + 1] - first_words[index]);
+    batch_.requests[index] = {.command = commands_.resolve(words), .arguments = words};
+  }
+}
+
+// Each pass starts the loads that the next one needs, so the cache misses of a whole batch overlap.
+void Dispatcher::prefetch_batch(const Session& session) {
+  const Keyspace& keyspace = databases_.dataset()[session.database];
+  const Hasher& hasher = keyspace.store().hasher();
+  const std::span<Request> requests(batch_.requests.data(), batch_.count);
+  bool any_member = false;
+  for (Request& request : requests) {
+    const std::size_t size = request.arguments.size();
+    if (request.command == nullptr || request.command->first_key == 0 || request.command->first_key >= size) continue;
+    request.key_index = request.command->first_key;
+    request.key_hash = hasher.key(request.arguments[request.key_index]).hash;
+    __builtin_prefetch(&keyspace.index().table_of(request.key_hash));
+    const std::int8_t member = request.command->spec.member;
+    const std::size_t member_index = member < 0 ? size + member : member;
+    if (member == 0 || member_index >= size || requests.size() == 1) continue;
+    request.member_index = static_cast<std::uint32_t>(member_index);
+    request.member_hash = hasher.member(request.arguments[member_index]).hash;
+    any_member = true;
+  }
+  for (const Request& request : requests) {
+    if (request.key_index != 0) keyspace.index().table_of(request.key_hash).prefetch_bucket(request.key_hash);
+  }
+  for (const Request& request : requests) {
+    if (request.key_index != 0) keyspace.index().table_of(request.key_hash).prefetch_entry(request.key_hash);
+  }
+  if (any_member) prefetch_members(keyspace);
+}
+
+void Dispatcher::prefetch_members(const Keyspace& keyspace) {
+  std::array<const Collection*, kBatchRequests> collections{};
+  for (std::size_t index = 0; index < batch_.count; ++index) {
+    const Request& request = batch_.requests[index];
+    if (request.member_index == 0) continue;
+    const Entry* const entry = keyspace.find({request.arguments[request.key_index], request.key_hash});
+    collections[index] = entry != nullptr ? object_of(*entry) : nullptr;
+    if (collections[index] != nullptr) collections[index]->prefetch_bucket(request.member_hash);
+  }
+  for (std::size_t index = 0; index < batch_.count; ++index) {
+    if (collections[index] != nullptr) collections[index]->prefetch_entry(batch_.requests[index].member_hash);
+  }
+}
+
+bool Dispatcher::dispatch(Session& session, const Request& request) {
+  const Command* const command = request.command;
+  const bool is_usual = command != nullptr && command->takes(request.arguments.size()) &&
+                        command->spec.run != nullptr && !command->has(kDebugOnly) && !session.has(kUnusualFlags) &&
+                        !pause_.active() && !databases_.over_limit();
+  sessions_.set_running(&session);
+  bool taken = true;
+  if (is_usual) [[likely]] {
+    databases_.context().lapsed = Lapsed::kDelete;
+    databases_.context().touches = true;
+    run(session, request, {session.output, session.protocol}, Call::Origin::kClient);
+  } else {
+    taken = dispatch_unusual(session, request);
+  }
+  session.last_command = command;
+  sessions_.finish_request(session);
+  sessions_.set_running(nullptr);
+  settle();
+  return taken;
+}
+
+bool Dispatcher::dispatch_unusual(Session& session, const Request& request) {
+  if (request.command == nullptr && looks_like_http(request.arguments)) {
+    engine_.host().log().write(LogLevel::kVerbose,
+                               "Closing client " + std::string(session.peer_address) + ": it sent HTTP");
+    sessions_.close(session);
+    return true;
+  }
+  std::uint32_t flags = request.command != nullptr ? request.command->spec.flags : 0;
+  if ((flags & kRunsQueue) != 0 && session.has(kInTransaction)) {
+    flags |= engine_.transactions().queued_flags(session) & (kWrite | kMayReplicate | kDenyOom);
+  }
+  const Status checked = check(session, request, flags);
+  if (checked && pause_.stops(flags) && !session.has(kReplaying)) {
+    pause_.park(session);
+    return false;
+  }
+
+  session.set(kSkipsReply, session.has(kSkipsNextReply));
+  session.set(kSkipsNextReply, false);
+  Reply reply(session.has(kRepliesOff | kSkipsReply) ? unsent_ : session.output, session.protocol);
+  if (!checked) {
+    refuse(session, request, reply, checked.message());
+  } else if (session.has(kInTransaction) && (flags & kUnqueued) == 0) {
+    engine_.transactions().queue(session, request);
+    reply.simple("QUEUED");
+  } else {
+    prepare_databases(session);
+    run(session, request, reply, Call::Origin::kClient);
+  }
+  unsent_.clear();
+  return true;
+}
+
+Status Dispatcher::check(Session& session, const Request& request, std::uint32_t flags) {
+  FW_TRY(check_request(commands_, settings_, session, request));
+  if (session.has(kReplaying)) return Status::ok();
+  if (!has_room() && (flags & kDenyOom) != 0) return kOutOfMemory;
+  return check_context(session, *request.command);
+}
+
+// A write is admitted as long as room is still being made: the rest of that work goes on in the background.
+bool Dispatcher::has_room() {
+  if (!databases_.over_limit() || pause_.active()) return true;
+  // The usual case is one eviction, which is not worth a look at the clock.
+  Budget brief(64);
+  Databases::Room room = databases_.make_room(brief, true);
+  if (room == Databases::Room::kMakingMore) {
+    Budget slice(std::numeric_limits<std::int32_t>::max(), engine_.host().clock(), kEvictionSliceNs);
+    room = databases_.make_room(slice, true);
+    time_.read();
+  }
+  return room != Databases::Room::kNone;
+}
+
+void Dispatcher::refuse(Session& session, const Request& request, Reply reply, std::string_view error) {
+  std::string text(error);
+  if (request.command != nullptr) ++request.command->stats.rejected_calls;
+  if (request.command != nullptr && request.command->has(kRunsQueue)) {
+    text = "EXECABORT Transaction discarded because of: " + text.substr(error.starts_with("ERR ") ? 4 : 0);
+    if (session.has(kInTransaction)) engine_.transactions().discard(session);
+  } else if (session.has(kInTransaction)) {
+    engine_.transactions().spoil(session);
+  }
+  reply.error(text);
+  count_error(text);
+}
+
+void Dispatcher::prepare_databases(const Session& session) {
+  DbContext& context = databases_.context();
+  context.lapsed = session.has(kReplaying) ? Lapsed::kKeep : pause_.active() ? Lapsed::kHide : Lapsed::kDelete;
+  context.touches = !session.has(kNoTouch);
+}
+
+bool Dispatcher::run(Session& session, const Request& request, Reply reply, Call::Origin origin) {
+  const Command& command = *request.command;
+  const std::int64_t start_ns = time_.now_ns();
+  const std::uint64_t changes_before = databases_.context().changes;
+  Call call(engine_, settings_, session, request, databases_[session.database], reply, origin);
+  if (const Status status = command.spec.run(call); !status) [[unlikely]] {
+    call.reply().error(status.message());
+    count_error(status.message());
+    ++command.stats.failed_calls;
+  }
+  if (call.db().replicating() && databases_.context().changes != changes_before && command.has(kWrite) &&
+      !call.replicated()) {
+    call.db().replicate(request.arguments);
+  }
+
+  const std::int64_t duration_ns = time_.read() - start_ns;
+  command.stats.duration_ns += static_cast<std::uint64_t>(duration_ns);
+  command.stats.calls += call.blocked() ? 0 : 1;
+  if (origin != Call::Origin::kRetry) {
+    ++stats_.total_commands_processed;
+    ++session.commands;
+    if (monitors_.any() && !command.has(kAdmin | kSkipMonitor)) monitors_.show(call);
+  }
+  // Unsigned, so that a negative threshold is never reached.
+  const bool is_slow = static_cast<std::uint64_t>(duration_ns) / kNsPerUs >=
+                       static_cast<std::uint64_t>(settings_.slowlog_log_slower_than);
+  if (is_slow && !command.has(kSkipSlowLog) && !call.blocked()) engine_.slow_log().record(call, duration_ns);
+  if (session.has(kTracking)) engine_.tracking().note_command(call);
+  return !call.blocked();
+}
+
+void Dispatcher::run_queued(const StoredRequest& request, Call& exec) {
+  Session& session = exec.session();
+  exec.reply().set_protocol(session.protocol);
+  prepare_databases(session);
+  run(session, request_of(request), exec.reply(), Call::Origin::kTransaction);
+}
+
+void Dispatcher::settle() {
+  databases_.commit();
+  if (blocking_.any_ready()) [[unlikely]] {
+    blocking_.serve_ready([this](Session& session, const StoredRequest& request) {
+      sessions_.set_running(&session);
+      sessions_.expect_output(session);
+      prepare_databases(session);
+      const Reply reply(session.has(kRepliesOff | kSkipsReply) ? unsent_ : session.output, session.protocol);
+      const bool answered = run(session, request_of(request), reply, Call::Origin::kRetry);
+      sessions_.finish_request(session);
+      sessions_.set_running(nullptr);
+      databases_.commit();
+      return answered;
+    });
+  }
+  time_.publish();
+}
+
+void Dispatcher::count_error(std::string_view text) {
+  ++stats_.total_error_replies;
+  const std::string_view code = text.substr(0, text.find(' '));
+  if (const auto counted = error_counts_.find(code); counted != error_counts_.end()) {
+    ++counted->second;
+  } else if (error_counts_.size() < kMostErrorCodes) {
+    error_counts_.emplace(code, 1);
+  }
+}
+
+}  // namespace flywheel

@@ -1,0 +1,30 @@
+#include "flywheel/engine/pause.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace flywheel {
+
+void Pause::start(Scope scope, std::int64_t ends_ns) {
+  scope_ = std::max(scope_, scope);
+  ends_ns_ = std::max(ends_ns_, ends_ns);
+}
+
+void Pause::end() {
+  scope_ = Scope::kNone;
+  ends_ns_ = 0;
+  for (const std::uint64_t id : std::exchange(parked_ids_, {})) {
+    if (Session* const session = sessions_.find(id)) sessions_.resume(*session, kPaused);
+  }
+}
+
+void Pause::park(Session& session) {
+  // Clients that leave are weeded out whenever the list is about to grow.
+  if (parked_ids_.size() == parked_ids_.capacity()) {
+    std::erase_if(parked_ids_, [this](std::uint64_t id) { return sessions_.find(id) == nullptr; });
+  }
+  session.set(kPaused);
+  parked_ids_.push_back(session.id);
+}
+
+}  // namespace flywheel

@@ -1,0 +1,70 @@
+#include "refusals.h"
+
+#include <string>
+
+#include "flywheel/base/text.h"
+
+namespace flywheel {
+namespace {
+
+constexpr std::size_t kMostQuotedBytes = 128;
+
+// Redis quotes a client's word as a C string.
+std::string quoted(std::string_view word, std::size_t most_bytes = kMostQuotedBytes) {
+  word = word.substr(0, most_bytes);
+  return "'" + std::string(word.substr(0, word.find('\0'))) + "'";
+}
+
+Status unknown_command(const CommandTable& commands, Arguments arguments) {
+  if (const Command* const parent = commands.find(arguments[0])) {
+    return Status::failure("ERR unknown subcommand " + quoted(arguments[1]) + ". Try " + to_upper(parent->word) +
+                           " HELP.");
+  }
+  std::string words;
+  for (std::size_t index = 1; index < arguments.size() && words.size() < kMostQuotedBytes; ++index) {
+    words += quoted(arguments[index], kMostQuotedBytes - words.size()) + " ";
+  }
+  return Status::failure("ERR unknown command " + quoted(arguments[0]) +
+                         (words.empty() ? "" : ", with args beginning with: " + words));
+}
+
+}  // namespace
+
+Status check_request(const CommandTable& commands, const Settings& settings, const Session& session,
+                     const Request& request) {
+  if (request.command == nullptr) return unknown_command(commands, request.arguments);
+  const Command& command = *request.command;
+  if (!command.takes(request.arguments.size()) || command.spec.run == nullptr) {
+    return Status::failure("ERR wrong number of arguments for " + quoted(command.spec.name) + " command");
+  }
+  const Permission debug = settings.enable_debug_command;
+  if (command.has(kDebugOnly) && debug != Permission::kYes && !(debug == Permission::kLocal && session.has(kLocal))) {
+    return Error{
+        "ERR DEBUG command not allowed. Start the server with enable-debug-command set to \"yes\", or to \"local\" "
+        "and connect from its machine."};
+  }
+  if (session.has(kUnauthenticated) && !settings.requirepass.empty() && !command.has(kNoAuth)) {
+    return Error{"NOAUTH Authentication required."};
+  }
+  if (session.has(kInTransaction) && command.has(kNoMulti))
+    return Error{"ERR Command not allowed inside a transaction"};
+  return Status::ok();
+}
+
+Status check_context(const Session& session, const Command& command) {
+  if (session.has(kSubscribed) && session.protocol == Protocol::kResp2 && !command.has(kWhileSubscribed)) {
+    return Status::failure(
+        "ERR Can't execute " + quoted(command.spec.name) +
+        ": only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context");
+  }
+  if (session.has(kMonitoring) && command.has(kWrite | kReadOnly | kMayReplicate)) {
+    return Error{"ERR Replica can't interact with the keyspace"};
+  }
+  return Status::ok();
+}
+
+bool looks_like_http(Arguments arguments) {
+  return equals_ignore_case(arguments[0], "POST") || equals_ignore_case(arguments[0], "Host:");
+}
+
+}  // namespace flywheel

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "flywheel/engine/call.h"
+#include "flywheel/engine/command_table.h"
+#include "flywheel/engine/session.h"
+
+// Why a request may be refused before it runs, in Redis's order and words.
+namespace flywheel {
+
+inline constexpr Error kOutOfMemory = {"OOM command not allowed when used memory > 'maxmemory'."};
+
+// That the command exists, has its arguments, and is allowed to this client.
+Status check_request(const CommandTable& commands, const Settings& settings, const Session& session,
+                     const Request& request);
+// That the command suits a session that is subscribed or monitoring.
+Status check_context(const Session& session, const Command& command);
+
+// The start of an HTTP request, which a web page can make a browser send here.
+bool looks_like_http(Arguments arguments);
+
+}  // namespace flywheel

@@ -1,0 +1,163 @@
+#include "flywheel/engine/sessions.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+namespace flywheel {
+namespace {
+
+constexpr Error kProtectedMode = {
+    "DENIED Flywheel is in protected mode: no password is set, so it serves only clients on this machine. To serve "
+    "others, set 'requirepass', or, if the network is trusted, turn 'protected-mode' off: in the configuration file, "
+    "with a flag such as '--protected-mode no', or with CONFIG SET from this machine."};
+
+}  // namespace
+
+Sessions::Sessions(Heap& heap, const Settings& settings, Host& host, Stats& stats)
+    : settings_(settings), host_(host), stats_(stats), memory_(heap) {
+  configure_limits();
+}
+
+Result<Session*> Sessions::open(const Endpoints& endpoints) {
+  const bool is_full = std::cmp_greater_equal(sessions_.size(), settings_.maxclients);
+  if (is_full || (settings_.protected_mode && settings_.requirepass.empty() && !endpoints.is_local)) {
+    ++stats_.rejected_connections;
+    return is_full ? Error{"ERR max number of clients reached"} : kProtectedMode;
+  }
+  ++stats_.total_connections_received;
+  const std::uint64_t id = next_id_++;
+  Session& session = sessions_.try_emplace(sessions_.end(), id, id, memory_)->second;
+  session.descriptor = endpoints.descriptor;
+  session.peer_address = endpoints.peer_address;
+  session.local_address = endpoints.local_address;
+  session.opened_ns = session.active_ns = host_.clock().monotonic_ns();
+  session.set(kUnixSocket, endpoints.is_unix_socket);
+  session.set(kLocal, endpoints.is_local);
+  session.set(kUnauthenticated, !settings_.requirepass.empty());
+  return &session;
+}
+
+void Sessions::reset(Session& session) {
+  for (const auto& forget : resetters_) {
+    forget(session);
+  }
+  session.set(kRepliesOff | kSkipsNextReply | kNoTouch | kNoEvict, false);
+  session.set(kUnauthenticated, !settings_.requirepass.empty());
+  session.database = 0;
+  session.protocol = Protocol::kResp2;
+  session.name.clear();
+}
+
+void Sessions::remove(Session& session) {
+  session.set(kClosing);
+  reset(session);
+  if (session.has(kAwaitsServing)) std::ranges::replace(to_serve_, &session, nullptr);
+  if (session.has(kAwaitsFlush)) std::ranges::replace(to_flush_, &session, nullptr);
+  std::erase_if(holds_, [&](const Hold& hold) { return hold.session == &session; });
+  sessions_.erase(std::uint64_t{session.id});
+}
+
+Session* Sessions::find(std::uint64_t id) {
+  const auto found = sessions_.find(id);
+  return found != sessions_.end() ? &found->second : nullptr;
+}
+
+Reply Sessions::push_to(Session& session) {
+  if (&session == running_) return {own_pushes_, session.protocol};
+  expect_output(session);
+  return {session.output, session.protocol};
+}
+
+void Sessions::finish_unusual_request(Session& session) {
+  session.output.take_from(own_pushes_);
+  check_output(session);
+}
+
+void Sessions::configure_limits() {
+  // Even without a limit, one client's output must not be able to take the machine's memory.
+  lowest_limit_ = host_.facts().system_memory_bytes / 2;
+  hard_limits_.fill(lowest_limit_);
+  for (std::size_t index = 0; index < hard_limits_.size(); ++index) {
+    const OutputLimit& limit = settings_.client_output_buffer_limit[index];
+    if (limit.hard_bytes > 0) hard_limits_[index] = static_cast<std::size_t>(limit.hard_bytes);
+    if (limit.soft_bytes > 0) lowest_limit_ = std::min(lowest_limit_, static_cast<std::size_t>(limit.soft_bytes));
+    lowest_limit_ = std::min(lowest_limit_, hard_limits_[index]);
+  }
+}
+
+void Sessions::check_output(Session& session) {
+  const auto index = static_cast<std::size_t>(session.client_class());
+  const OutputLimit& limit = settings_.client_output_buffer_limit[index];
+  bool past_limit = session.output.overflowed() || session.output.size() > hard_limits_[index];
+  if (limit.soft_bytes > 0 && std::cmp_greater(session.output.size(), limit.soft_bytes)) {
+    const std::int64_t now_ns = host_.clock().monotonic_ns();
+    if (session.over_soft_limit_ns == 0) session.over_soft_limit_ns = now_ns;
+    any_over_soft_limit_ = true;
+    past_limit = past_limit || (now_ns - session.over_soft_limit_ns) / kNsPerSecond > limit.soft_seconds;
+  } else {
+    session.over_soft_limit_ns = 0;
+  }
+  if (!past_limit || session.has(kClosing)) return;
+  ++stats_.client_output_buffer_limit_disconnections;
+  host_.log().warning("Closing client " + std::string(session.peer_address) + ": its output is past the limit");
+  close(session);
+}
+
+void Sessions::close(Session& session) {
+  session.set(kClosing);
+  request_flush(session);
+}
+
+void Sessions::close_after_reply(Session& session) {
+  session.set(kClosingAfterReply);
+  request_flush(session);
+}
+
+void Sessions::hold(Session& session, std::function<bool()> is_over) {
+  session.set(kHeld);
+  holds_.push_back({.session = &session, .is_over = std::move(is_over)});
+}
+
+void Sessions::release_holds() {
+  if (holds_.empty()) return;
+  std::erase_if(holds_, [this](const Hold& hold) {
+    if (!hold.is_over()) return false;
+    resume(*hold.session, kHeld);
+    return true;
+  });
+  for (const Hold& hold : holds_) {
+    hold.session->set(kHeld);  // A transaction may have left a session with several.
+  }
+}
+
+void Sessions::resume(Session& session, std::uint32_t stopping_flags) {
+  session.set(stopping_flags, false);
+  request_flush(session);
+  if (session.has(kAwaitsServing)) return;
+  session.set(kAwaitsServing);
+  to_serve_.push_back(&session);
+}
+
+void Sessions::drain(std::vector<Session*>& queue, SessionFlag flag, FunctionRef<void(Session&)> visit) {
+  const std::size_t count = queue.size();
+  for (std::size_t index = 0; index < count; ++index) {
+    Session* const session = std::exchange(queue[index], nullptr);
+    if (session == nullptr) continue;
+    session->set(flag, false);
+    visit(*session);
+  }
+  queue.erase(queue.begin(), queue.begin() + static_cast<std::ptrdiff_t>(count));
+}
+
+void Sessions::check_times() {
+  if (settings_.timeout == 0 && !std::exchange(any_over_soft_limit_, false)) return;
+  const std::int64_t now_ns = host_.clock().monotonic_ns();
+  for (auto& [id, session] : sessions_) {
+    if (session.over_soft_limit_ns != 0) check_output(session);
+    const bool may_idle = settings_.timeout == 0 || session.has(kSubscribed | kMonitoring | kBlocked | kPaused | kHeld);
+    if (!may_idle && now_ns - session.active_ns > settings_.timeout * kNsPerSecond) close(session);
+  }
+}
+
+}  // namespace flywheel
