@@ -7,7 +7,7 @@ namespace {
 
 constexpr unsigned kScaleBits = 5;  // Each scale's unit is 32 of the one before.
 constexpr unsigned kCoarsestScale = 3;
-constexpr unsigned kMostCredit = 7;
+constexpr unsigned kMostCredit = 3;  // With more, keys that are no longer wanted linger.
 
 }  // namespace
 

@@ -6,9 +6,13 @@
 namespace flywheel {
 namespace {
 
-constexpr std::size_t kProbationShare = 10;
+constexpr double kLeastProbationShare = 0.02;
+constexpr double kMostProbationShare = 0.5;
+// By how many keys one that returns moves the share; chosen by simulating steady, shifting and drifting traces.
+constexpr double kProbationGrowth = 2;
+constexpr double kProbationShrinkage = 4;
 // A ring is let grow a little past its share, so that it is eviction that empties it once memory is full.
-constexpr std::size_t kProbationLimitShare = 8;
+constexpr double kProbationSlack = 0.025;
 constexpr std::size_t kProbationLookAhead = 4;
 
 constexpr std::size_t kPicksPerBatch = 8;
@@ -16,10 +20,14 @@ constexpr std::size_t kPicksPerBatch = 8;
 constexpr std::size_t kMostProbationsEnded = 256;
 constexpr std::size_t kMostCandidates = 512;
 
+std::size_t share_of(const Keyspace& keyspace, double share) {
+  return static_cast<std::size_t>(static_cast<double>(keyspace.size()) * share);
+}
+
 }  // namespace
 
 Evictor::Evictor(Dataset& dataset, AccessTracker& access)
-    : dataset_(dataset), access_(access), ghosts_(&dataset.store().structures()) {}
+    : dataset_(dataset), access_(access), left_on_probation_(dataset.store()), left_by_hand_(dataset.store()) {}
 
 void Evictor::configure(EvictionPolicy policy, bool limited, std::size_t samples) {
   const bool by_frequency = policy == EvictionPolicy::kAllKeysLfu || policy == EvictionPolicy::kVolatileLfu;
@@ -29,7 +37,8 @@ void Evictor::configure(EvictionPolicy policy, bool limited, std::size_t samples
   samples_ = samples;
   picks_.clear();
   if (keeps_probation_) return;
-  ghosts_ = decltype(ghosts_)(ghosts_.get_allocator());
+  left_on_probation_.clear();
+  left_by_hand_.clear();
   if (by_frequency) return;
   for (Keyspace* keyspace : dataset_.all()) {
     keyspace->eviction().probation.clear();
@@ -157,6 +166,12 @@ void Evictor::pick_idlest() {
 
 Evictor::Victim Evictor::choose_by_frequency() {
   if (const std::optional<Victim> victim = choose_from_probation()) return *victim;
+  const Victim victim = choose_by_hand();
+  left_by_hand_.add(dataset_.store().hasher().key(victim.entry->name()).hash, dataset_.key_count() / 2 + 1);
+  return victim;
+}
+
+Evictor::Victim Evictor::choose_by_hand() {
   Victim least_used = {0, nullptr};
   const auto worth = [](const Entry& entry) {
     return AccessTracker::credit(entry) * 2 + (AccessTracker::on_probation(entry) ? 1 : 0);
@@ -180,13 +195,16 @@ Evictor::Victim Evictor::choose_by_frequency() {
 }
 
 void Evictor::start_probation(Keyspace& keyspace, KeyHash hash, const Entry& entry) {
-  if (!ghosts_.empty() && ghost_of(hash) == hash.tag()) {
-    ghost_of(hash) = 0;
+  if (const bool too_short = left_on_probation_.take(hash); too_short || left_by_hand_.take(hash)) {
+    const double step =
+        (too_short ? kProbationGrowth : -kProbationShrinkage) / static_cast<double>(dataset_.key_count());
+    probation_share_ = std::clamp(probation_share_ + step, kLeastProbationShare, kMostProbationShare);
+    access_.touch(entry);  // The hand may be just behind it.
     return;
   }
   auto& probation = keyspace.eviction().probation;
   // Two at a time, so that the ring also follows a database that shrinks.
-  for (int ended = 0; ended < 2 && probation.size() > keyspace.size() / kProbationLimitShare; ++ended) {
+  for (int ended = 0; ended < 2 && probation.size() > share_of(keyspace, probation_share_ + kProbationSlack); ++ended) {
     end_probation(keyspace);
   }
   AccessTracker::set_probation(entry, true);
@@ -211,9 +229,9 @@ const Entry* Evictor::end_probation(Keyspace& keyspace) {
 }
 
 std::optional<Evictor::Victim> Evictor::choose_from_probation() {
-  const auto excess = [](Keyspace& keyspace) {
+  const auto excess = [this](Keyspace& keyspace) {
     const std::size_t waiting = keyspace.eviction().probation.size();
-    return waiting - std::min(waiting, keyspace.size() / kProbationShare);
+    return waiting - std::min(waiting, share_of(keyspace, probation_share_));
   };
   for (std::size_t ended = 0; ended < kMostProbationsEnded; ++ended) {
     const std::optional<unsigned> database = draw_database(excess);
@@ -221,19 +239,27 @@ std::optional<Evictor::Victim> Evictor::choose_from_probation() {
     const KeyHash hint = dataset_[*database].eviction().probation.front();
     const Entry* const entry = end_probation(dataset_[*database]);
     if (entry == nullptr || AccessTracker::credit(*entry) > 0 || !is_eligible(*entry)) continue;
-
-    const std::size_t keys = dataset_.key_count();
-    if (ghosts_.size() < keys / 2 || ghosts_.size() > keys * 2) {
-      ghosts_ = decltype(ghosts_)(keys, ghosts_.get_allocator());
-    }
-    ghost_of(hint) = hint.tag();
+    left_on_probation_.add(hint, dataset_.key_count());
     return Victim{*database, entry};
   }
   return std::nullopt;
 }
 
-std::uint8_t& Evictor::ghost_of(KeyHash hash) {
-  return ghosts_[static_cast<std::size_t>((static_cast<__uint128_t>(hash.order()) * ghosts_.size()) >> 32)];
+void Evictor::Ghosts::add(KeyHash hash, std::size_t capacity) {
+  if (tags_.size() <= capacity / 2 || tags_.size() > capacity * 2) {
+    tags_ = decltype(tags_)(capacity, tags_.get_allocator());
+  }
+  tag_at(hash) = hash.tag();
+}
+
+bool Evictor::Ghosts::take(KeyHash hash) {
+  if (tags_.empty() || tag_at(hash) != hash.tag()) return false;
+  tag_at(hash) = 0;
+  return true;
+}
+
+std::uint8_t& Evictor::Ghosts::tag_at(KeyHash hash) {
+  return tags_[static_cast<std::size_t>((static_cast<__uint128_t>(hash.order()) * tags_.size()) >> 32)];
 }
 
 }  // namespace flywheel

@@ -24,9 +24,11 @@ enum class EvictionPolicy : std::uint8_t {
 
 // Chooses the keys to evict, with no list through the entries.
 //
-// LFU is S3-FIFO (Yang and others, 2023). A new key waits on probation, in a ring of hints a tenth the size of the
-// database, and leaves when its turn comes unless it was used meanwhile. A filter remembers those that left, and they
-// skip probation if they return. The other keys earn credit by use, and a clock hand takes it back one at a time.
+// LFU is S3-FIFO (Yang and others, 2023). A new key waits on probation, in a ring of hints, and leaves when its turn
+// comes unless it was used meanwhile. The other keys earn credit by use, and a clock hand takes it back one at a time.
+// Two filters remember who left by which way. A key that returns skips probation, and moves the ring's share of the
+// database towards the side that lost it, as in ARC (Megiddo and Modha, 2003). So when popularity shifts the ring
+// grows, and the hand makes room by evicting yesterday's keys.
 //
 // LRU looks at a batch of keys, and evicts the idlest share of them. The allkeys policies get their candidates from the
 // hand, and the volatile ones by sampling the timing wheel.
@@ -65,6 +67,22 @@ class Evictor {
     unsigned access;  // A key that was used since is spared.
   };
 
+  // Keys that were evicted lately: tags by order, where a newer one overwrites an older.
+  class Ghosts {
+   public:
+    explicit Ghosts(Store& store) : tags_(&store.structures()) {}
+
+    // Starts afresh if it is not within a factor of two of `capacity`.
+    void add(KeyHash hash, std::size_t capacity);
+    bool take(KeyHash hash);
+    void clear() { tags_ = decltype(tags_)(tags_.get_allocator()); }
+
+   private:
+    std::uint8_t& tag_at(KeyHash hash);
+
+    std::pmr::vector<std::uint8_t> tags_;
+  };
+
   bool volatile_only() const { return policy_ <= EvictionPolicy::kVolatileTtl; }
   std::size_t eligible(const Keyspace& keyspace) const;
   bool is_eligible(const Entry& entry) const { return entry.has_deadline() || !volatile_only(); }
@@ -82,16 +100,18 @@ class Evictor {
   const Entry* end_probation(Keyspace& keyspace);
   std::optional<Victim> choose_from_probation();
   std::optional<Victim> take_pick();
-  std::uint8_t& ghost_of(KeyHash hash);
+  Victim choose_by_hand();
 
   Dataset& dataset_;
   AccessTracker& access_;
   EvictionPolicy policy_ = EvictionPolicy::kNoEviction;
   bool keeps_probation_ = false;
   std::size_t samples_ = 5;
-  std::vector<Candidate> candidates_;      // Scratch for one choice.
-  std::vector<Pick> picks_;                // Chosen but not yet handed out, the best last.
-  std::pmr::vector<std::uint8_t> ghosts_;  // Tags by order; a newer ghost overwrites an older.
+  std::vector<Candidate> candidates_;  // Scratch for one choice.
+  std::vector<Pick> picks_;            // Chosen but not yet handed out, the best last.
+  double probation_share_ = 0.1;
+  Ghosts left_on_probation_;
+  Ghosts left_by_hand_;
 };
 
 }  // namespace flywheel
