@@ -33,6 +33,10 @@ ItemRun packed_run_of(const Entry* entry) {
   return entry != nullptr ? packed_list::run_of(body_of(*entry)) : ItemRun();
 }
 
+const Entry* put_empty(Keyspace& keyspace, const Key& key, const Entry* old) {
+  return keyspace.put_packed(key, old, Form::kPackedList, bytes_of(packed_list::Header{0}), kNoDeadline);
+}
+
 // The run that holds the item at `index`.
 PlacedRun locate(const Entry* entry, std::size_t index) {
   const ChunkDeque* const chunks = chunks_of(entry);
@@ -123,6 +127,13 @@ void ListView::check_invariants() const {
   }
 }
 
+const Entry* List::put(Keyspace& keyspace, const Key& key, const Entry* old, std::span<const std::string_view> texts,
+                       ListLimit limit) {
+  List list(keyspace, key, put_empty(keyspace, key, old), limit);
+  list.push(ListEnd::kBack, texts);
+  return list.entry();
+}
+
 void List::push(ListEnd end, std::span<const std::string_view> texts) {
   make_room(texts);
   if (chunks_of(entry_) != nullptr) {
@@ -137,9 +148,7 @@ void List::push(ListEnd end, std::span<const std::string_view> texts) {
   for (const std::string_view text : texts) {
     bytes += ListItem(text).size();
   }
-  if (entry_ == nullptr) {
-    entry_ = keyspace_.put_packed(key_, nullptr, Form::kPackedList, bytes_of(packed_list::Header{0}), kNoDeadline);
-  }
+  if (entry_ == nullptr) entry_ = put_empty(keyspace_, key_, nullptr);
   Extent extent = packed_run_of(entry_).extent;
   const bool is_front = end == ListEnd::kFront;
   const std::size_t offset = sizeof(packed_list::Header) + (is_front ? 0 : extent.bytes);

@@ -51,6 +51,21 @@ std::optional<std::string> as_packed(const SetView& set, const SetLimits& limits
 
 }  // namespace
 
+SetBuilder::SetBuilder(Store& store) : members_(make_collection<BigSet>(store, std::size_t{0})) {}
+
+void SetBuilder::add(std::string_view member) { members_.as<BigSet>().add(member); }
+
+SetView SetBuilder::view() const { return SetView(members_.as<BigSet>()); }
+
+SetView SetBuilder::smallest_view(const SetLimits& limits) {
+  std::optional<std::string> body = as_integers(view(), limits);
+  const Form form = body ? Form::kIntegerSet : Form::kPackedSet;
+  if (!body) body = as_packed(view(), limits);
+  if (!body) return view();
+  body_ = std::move(*body);
+  return {form, body_};
+}
+
 void Set::expect(std::size_t count, std::string_view first) {
   if (entry_ == nullptr) {
     if (count <= limits_.integers && parse_int64(first)) {
@@ -204,12 +219,8 @@ void Set::keep_random(std::size_t kept, SetView::Visit visit_others) {
 
 const Entry* Set::put(Keyspace& keyspace, const Key& key, const Entry* old, SetBuilder members,
                       const SetLimits& limits) {
-  if (const std::optional<std::string> body = as_integers(members.view(), limits)) {
-    return keyspace.put_packed(key, old, Form::kIntegerSet, *body, kNoDeadline);
-  }
-  if (const std::optional<std::string> body = as_packed(members.view(), limits)) {
-    return keyspace.put_packed(key, old, Form::kPackedSet, *body, kNoDeadline);
-  }
+  const SetView smallest = members.smallest_view(limits);
+  if (smallest.big_ == nullptr) return keyspace.put_packed(key, old, smallest.form_, smallest.body_, kNoDeadline);
   return keyspace.put_object(key, old, std::move(members.members_), kNoDeadline);
 }
 

@@ -53,20 +53,7 @@ void SetView::for_each_while(FunctionRef<bool(std::string_view)> visit) const {
   }
 }
 
-std::uint64_t SetView::scan(std::uint64_t cursor, std::size_t count, Visit visit) const {
-  if (big_ == nullptr) {
-    for_each(visit);
-    return 0;
-  }
-  std::size_t visited = 0;
-  while (cursor < Table::kEnd && visited < count) {
-    cursor = big_->table().scan(cursor, [&](const Entry& member) {
-      visit(member.name());
-      ++visited;
-    });
-  }
-  return cursor < Table::kEnd ? cursor : 0;
-}
+const Table* SetView::table() const { return big_ != nullptr ? &big_->table() : nullptr; }
 
 void SetView::sample(Random& random, std::size_t count, Visit visit) const {
   // Drawing costs a few cache misses and sometimes repeats, so for a large share one pass over all is quicker.
@@ -108,11 +95,5 @@ void SetView::draw_while(Random& random, FunctionRef<bool(std::string_view)> vis
     }
   }
 }
-
-SetBuilder::SetBuilder(Store& store) : members_(make_collection<BigSet>(store, std::size_t{0})) {}
-
-void SetBuilder::add(std::string_view member) { members_.as<BigSet>().add(member); }
-
-SetView SetBuilder::view() const { return SetView(members_.as<BigSet>()); }
 
 }  // namespace flywheel

@@ -54,6 +54,10 @@ class List : public ListView {
   List(Keyspace& keyspace, const Key& key, const Entry* entry, ListLimit limit)
       : ListView(entry), keyspace_(keyspace), key_(key), limit_(limit) {}
 
+  // Replaces whatever the key holds, and its deadline, by these items.
+  static const Entry* put(Keyspace& keyspace, const Key& key, const Entry* old, std::span<const std::string_view> texts,
+                          ListLimit limit);
+
   // One after the other, so the last ends up outermost.
   void push(ListEnd end, std::span<const std::string_view> texts);
   // Requires so many. Its time does not grow with `count`: a long stretch is freed over the next turns.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "flywheel/base/function_ref.h"
@@ -37,8 +38,8 @@ class SetView {
   void for_each(Visit visit) const;
   // Stops when `visit` returns false.
   void for_each_while(FunctionRef<bool(std::string_view)> visit) const;
-  // Visits about `count` members, or all of a small set, and returns the next cursor, which is 0 at the end.
-  std::uint64_t scan(std::uint64_t cursor, std::size_t count, Visit visit) const;
+  // For scanning. Null if the set lies in its entry.
+  const Table* table() const;
 
   // Visits `count` different members, each choice being equally likely. Requires that there are so many.
   void sample(Random& random, std::size_t count, Visit visit) const;
@@ -49,6 +50,7 @@ class SetView {
   friend class Set;
   friend class SetBuilder;
 
+  SetView(Form form, std::string_view body) : form_(form), body_(body) {}
   explicit SetView(const BigSet& big) : form_(Form::kObject), big_(&big) {}
 
   Form form_ = Form::kPackedSet;
@@ -63,11 +65,14 @@ class SetBuilder {
 
   void add(std::string_view member);
   SetView view() const;
+  // The members in the smallest form that takes them, and so in that form's order.
+  SetView smallest_view(const SetLimits& limits);
 
  private:
   friend class Set;
 
   CollectionRef members_;
+  std::string body_;
 };
 
 // Changes the set at one key, for the length of a command. The members passed in must not lie in that set.
