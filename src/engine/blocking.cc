@@ -76,10 +76,14 @@ void Blocking::mark(Queue& queue) {
   ready_.push_back(&queue);
 }
 
+void Blocking::wake(unsigned database, std::string_view key) {
+  const auto queues = queues_.find(database);
+  if (queues == queues_.end()) return;
+  if (const auto queue = queues->second.find(key); queue != queues->second.end()) mark(queue->second);
+}
+
 void Blocking::on_key(const KeyEvent& event) {
-  const auto queues = queues_.find(event.database);
-  if (!event.modifies || queues == queues_.end()) return;
-  if (const auto queue = queues->second.find(event.key.name); queue != queues->second.end()) mark(queue->second);
+  if (event.modifies) wake(event.database, event.key.name);
 }
 
 void Blocking::on_flush(unsigned first, unsigned count) {

@@ -27,6 +27,8 @@ class Blocking final : private FeedListener {
 
   void add(const Call& call, const Wait& wait);
 
+  // Has those who wait for this key try again, as any change to it does.
+  void wake(unsigned database, std::string_view key);
   bool any_ready() const { return !ready_.empty(); }
   void serve_ready(Retry retry);
 

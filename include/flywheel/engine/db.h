@@ -92,6 +92,11 @@ class Db {
     ++context_->changes;
     if (heard()) announce({index_, key, event, fields, true});
   }
+  // For a change that Redis hides from WATCH, tracking and blocked clients: one to a stream's groups.
+  void changed_unwatched(const Key& key, Event event) const {
+    ++context_->changes;
+    notify(key, event);
+  }
   // Only a notification.
   void notify(const Key& key, Event event, Fields fields = {}) const {
     if (heard()) announce({index_, key, event, fields, false});
