@@ -2,26 +2,38 @@
 
 #include <functional>
 #include <initializer_list>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "flywheel/base/files.h"
+#include "flywheel/base/function_ref.h"
 #include "flywheel/base/result.h"
 #include "flywheel/engine/settings.h"
 
 namespace flywheel {
+
+struct Setting;
+struct SettingSpec;
 
 // The settings of one server: their declarations, their values, and the file that they came from.
 class Config {
  public:
   // Every setting starts at its default.
   explicit Config(Files& files);
+  Config(const Config&) = delete;
+  Config& operator=(const Config&) = delete;
+  ~Config();
 
   const Settings& settings() const { return settings_; }
   // Absolute; empty if the server was started without a file.
   const std::string& file_path() const { return file_path_; }
+
+  // Adds settings at their defaults, under a heading of the docs. A subsystem calls it before load(), for values that
+  // it keeps itself. Each takes the place of any stand-in (kNoEffect or kNotBuilt) of the same name.
+  void declare(std::string_view group, std::initializer_list<SettingSpec> specs);
 
   // Reads the command line after the program's name: [file] [--name value ...]. Returns what the log should say of it.
   Result<std::vector<std::string>> load(std::span<const std::string> command_line);
@@ -29,10 +41,23 @@ class Config {
   // Has `apply` run when CONFIG SET has changed any of these. If it fails, the old values return and it runs again.
   void on_change(std::initializer_list<std::string_view> names, std::function<Status()> apply);
 
+  // By any of its names, in any letter case; null if there is none.
+  const Setting* find(std::string_view name) const;
+  // In the order of declaration.
+  void for_each(FunctionRef<void(const Setting&)> visit) const;
+
+  // CONFIG SET, with its errors: takes names and values in turn, and changes all of them or none.
+  Status set(std::span<const std::string_view> pairs, bool may_set_protected);
+  // CONFIG REWRITE: makes the file give the present values. Requires a file.
+  Status rewrite() const;
+
  private:
+  struct State;
+
   Files& files_;
   Settings settings_;
   std::string file_path_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace flywheel
