@@ -1,0 +1,113 @@
+#include "server.h"
+
+#include <fmt/format.h>
+
+#include <asio/io_context.hpp>
+#include <asio/signal_set.hpp>
+
+#include "flywheel/commands/commands.h"
+#include "flywheel/engine/config.h"
+#include "flywheel/engine/housekeeping.h"
+#include "flywheel/engine/timekeeper.h"
+#include "listeners.h"
+#include "process.h"
+#include "server_log.h"
+#include "system_files.h"
+#include "system_host.h"
+
+namespace flywheel {
+namespace {
+
+// The event loop. A turn waits for sockets, serves what has arrived, does a slice of background work, and then writes.
+class Server {
+ public:
+  Server(Config& config, SystemHost& host) : host_(host), engine_(config, host) {
+    install_commands(engine_);
+    config.on_change({"port", "bind"}, [this] { return listeners_.listen_on_tcp(); });
+    config.on_change({"maxclients"}, [this] { return allow_clients(engine_.settings().maxclients); });
+    signals_.async_wait([this](const std::error_code& /*error*/, int signal) {
+      host_.log().notice(fmt::format("Received {}", signal == SIGINT ? "SIGINT" : "SIGTERM"));
+      host_.shut_down();
+    });
+    engine_.housekeeping().every_tick([this] {
+      io_.poll();
+      accepts_ = accepts_ || listeners_.starved();
+    });
+  }
+
+  Status listen() {
+    FW_TRY(listeners_.listen_on_tcp());
+    FW_TRY(listeners_.listen_on_unix_socket());
+    return listeners_.any() ? Status::ok() : Error{"There is nothing to listen on: set 'port' or 'unixsocket'"};
+  }
+
+  void stop_listening() { listeners_.close(); }
+
+  void run() {
+    Timekeeper& time = engine_.time();
+    std::int64_t due_ns = 0;
+    while (!host_.stopping()) {
+      const bool is_busy = accepts_ || connections_.any_unfinished() || engine_.sessions().any_to_flush();
+      const std::span<const epoll_event> events = poller_.wait(time.now_ns(), is_busy ? 0 : due_ns);
+      time.start_turn();
+      if (events.empty() && !is_busy && due_ns > time.now_ns()) io_.poll();  // A signal ended the wait.
+      connections_.continue_unfinished();
+      for (const epoll_event& event : events) {
+        if (!connections_.handle(event) && !poller_.is_timer(event)) accepts_ = true;
+      }
+      if (accepts_) accepts_ = listeners_.accept();
+      due_ns = engine_.housekeeping().finish_turn();
+      connections_.flush();
+    }
+  }
+
+ private:
+  SystemHost& host_;
+  Engine engine_;
+  asio::io_context io_{1};
+  asio::signal_set signals_{io_, SIGINT, SIGTERM};
+  Poller poller_;
+  Connections connections_{engine_, poller_};
+  Listeners listeners_{io_, engine_, poller_, connections_};
+  bool accepts_ = false;
+};
+
+}  // namespace
+
+Status run_server(std::span<const std::string> command_line) {
+  SystemFiles files;
+  Config config(files);
+  const std::vector<std::string> remarks = FW_TRY(config.load(command_line));
+  const Settings& settings = config.settings();
+  ServerLog log(settings);
+  FW_TRY(log.open());
+  std::signal(SIGHUP, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
+  Daemon daemon;
+  if (settings.daemonize) FW_TRY(daemon.start());
+
+  log.notice(fmt::format("Flywheel {} is starting, with {}", flywheel_version(),
+                         config.file_path().empty() ? "no configuration file" : config.file_path()));
+  for (const std::string& remark : remarks) {
+    log.notice(remark);
+  }
+  if (const Status allowed = allow_clients(settings.maxclients); !allowed) log.warning(allowed.message());
+  SystemHost host(files, log);
+  // It is never destroyed whole: the system frees the data much sooner than a walk over it would.
+  Server& server = *new Server(config, host);
+  if (Status listening = server.listen(); !listening) {
+    if (!settings.logfile.empty()) log.warning(listening.message());
+    return listening;
+  }
+  {
+    const PidFile pid_file(settings, host);
+    log.notice("Ready to accept connections");
+    daemon.report_ready();
+    server.run();
+    server.stop_listening();
+  }
+  log.notice("Flywheel has stopped");
+  return Status::ok();
+}
+
+}  // namespace flywheel

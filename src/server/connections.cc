@@ -1,0 +1,158 @@
+#include "connections.h"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <string>
+
+#include "flywheel/base/bytes.h"
+#include "flywheel/engine/dispatcher.h"
+#include "flywheel/engine/timekeeper.h"
+
+namespace flywheel {
+namespace {
+
+constexpr std::size_t kReadBufferBytes = 64 * kKiB;
+// What one connection may move in a turn, which is well under a millisecond's worth.
+constexpr std::size_t kMostBytesPerTurn = 2 * kMiB;
+constexpr std::size_t kMostPieces = 128;
+
+ssize_t send_some(int socket, const OutputBuffer& output, std::size_t& offered) {
+  std::array<std::string_view, 2> first;
+  if (output.peek(first) == 1) {
+    offered = std::min(first[0].size(), kMostBytesPerTurn);
+    return ::send(socket, first[0].data(), offered, MSG_NOSIGNAL);
+  }
+  std::array<std::string_view, kMostPieces> pieces;
+  std::array<iovec, kMostPieces> vectors;
+  msghdr message = {.msg_iov = vectors.data()};
+  offered = 0;
+  for (const std::size_t count = output.peek(pieces); message.msg_iovlen < count && offered < kMostBytesPerTurn;) {
+    const std::string_view piece = pieces[message.msg_iovlen].substr(0, kMostBytesPerTurn - offered);
+    vectors[message.msg_iovlen++] = {.iov_base = const_cast<char*>(piece.data()), .iov_len = piece.size()};
+    offered += piece.size();
+  }
+  return ::sendmsg(socket, &message, MSG_NOSIGNAL);
+}
+
+}  // namespace
+
+Connections::Connections(Engine& engine, Poller& poller)
+    : sessions_(engine.sessions()),
+      dispatcher_(engine.dispatcher()),
+      stats_(engine.stats()),
+      time_(engine.time()),
+      poller_(poller),
+      buffer_(std::make_unique_for_overwrite<char[]>(kReadBufferBytes)) {}
+
+void Connections::adopt(Descriptor socket, const Sessions::Endpoints& endpoints) {
+  if (!poller_.add(socket.get())) return;
+  const Result<Session*> session = sessions_.open(endpoints);
+  if (!session) {
+    const std::string refusal = "-" + std::string(session.message()) + "\r\n";
+    ::send(socket.get(), refusal.data(), refusal.size(), MSG_NOSIGNAL);
+    return;
+  }
+  const auto number = static_cast<std::size_t>(socket.get());
+  if (number >= connections_.size()) connections_.resize(number + 1);
+  connections_[number] = {.socket = std::move(socket), .session = *session};
+}
+
+bool Connections::handle(const epoll_event& event) {
+  const auto number = static_cast<std::size_t>(event.data.fd);
+  if (number >= connections_.size() || connections_[number].session == nullptr) return false;
+  Connection& connection = connections_[number];
+  if (!connection.writable && (event.events & (EPOLLOUT | EPOLLERR | EPOLLHUP)) != 0) {
+    connection.writable = true;
+    sessions_.expect_output(*connection.session);
+  }
+  if ((event.events & (EPOLLRDHUP | EPOLLERR | EPOLLHUP)) != 0) connection.peer_closed = true;
+  if ((event.events & EPOLLIN) != 0 || connection.peer_closed) {
+    connection.readable = true;
+    if (!connection.in_unread) read(connection);
+  }
+  return true;
+}
+
+void Connections::read(Connection& connection) {
+  Session& session = *connection.session;
+  // While earlier input waits only for us, the rest is left to the socket, which slows the client down.
+  if (session.has(kAwaitsServing | kHeld | kClosing)) return;
+  // The rest of a long request goes straight to where its start is.
+  const bool is_direct = session.input.view().size() >= kReadBufferBytes / 4 && session.input.lacks_expected();
+  std::span<char> room = is_direct ? session.input.room(1) : std::span(buffer_.get(), kReadBufferBytes);
+  room = room.first(std::min(room.size(), kMostBytesPerTurn));
+  const ssize_t got = ::recv(connection.socket.get(), room.data(), room.size(), 0);
+  if (got <= 0) {
+    connection.readable = false;
+    if (got == 0 || errno != EAGAIN) sessions_.close_after_reply(session);
+    return;
+  }
+  const auto bytes = static_cast<std::size_t>(got);
+  ++stats_.total_reads_processed;
+  stats_.total_net_input_bytes += bytes;
+  session.bytes_in += bytes;
+  if (is_direct) session.input.commit(bytes);
+  dispatcher_.serve(session, {room.data(), is_direct ? 0 : bytes});
+  connection.readable = bytes == room.size() || connection.peer_closed;
+  if (connection.readable) read_later(connection);
+}
+
+void Connections::read_later(Connection& connection) {
+  if (!std::exchange(connection.in_unread, true)) unread_.push_back(connection.socket.get());
+}
+
+void Connections::continue_unfinished() {
+  const std::size_t count = unread_.size();
+  for (std::size_t index = 0; index < count; ++index) {
+    Connection& connection = connections_[static_cast<std::size_t>(unread_[index])];
+    if (std::exchange(connection.in_unread, false)) read(connection);
+  }
+  unread_.erase(unread_.begin(), unread_.begin() + static_cast<std::ptrdiff_t>(count));
+  if (!sessions_.any_to_serve()) return;
+  sessions_.for_each_to_serve([this](Session& session) {
+    dispatcher_.serve(session);
+    Connection& connection = connections_[static_cast<std::size_t>(session.descriptor)];
+    if (connection.readable) read_later(connection);
+  });
+}
+
+void Connections::write(Connection& connection) {
+  Session& session = *connection.session;
+  std::size_t offered = 0;
+  const ssize_t sent = send_some(connection.socket.get(), session.output, offered);
+  if (sent < 0) {
+    connection.writable = false;
+    connection.deaf = errno != EAGAIN;
+    return;
+  }
+  const auto bytes = static_cast<std::size_t>(sent);
+  ++stats_.total_writes_processed;
+  stats_.total_net_output_bytes += bytes;
+  session.bytes_out += bytes;
+  session.output.consume(bytes);
+  connection.writable = bytes == offered;
+  if (session.output.empty()) return;
+  session.active_ns = time_.now_ns();  // A client that is taking a long reply is not idle.
+  if (connection.writable) sessions_.expect_output(session);
+}
+
+void Connections::flush(Session& session) {
+  Connection& connection = connections_[static_cast<std::size_t>(session.descriptor)];
+  const bool is_held = session.has(kHeld);
+  if (connection.writable && !is_held && !session.has(kClosing) && !session.output.empty()) write(connection);
+  if (connection.deaf) session.output.clear();
+  if (!session.output.empty() || session.output.overflowed() || session.over_soft_limit_ns != 0) {
+    sessions_.check_output(session);
+  }
+  if (session.has(kClosing) || (session.has(kClosingAfterReply) && session.output.empty())) {
+    sessions_.remove(session);
+    connection = {};
+  }
+}
+
+void Connections::flush() {
+  sessions_.for_each_to_flush([this](Session& session) { flush(session); });
+}
+
+}  // namespace flywheel

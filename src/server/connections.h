@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "flywheel/engine/engine.h"
+#include "flywheel/engine/sessions.h"
+#include "poller.h"
+
+namespace flywheel {
+
+// Moves bytes between plain client sockets and their sessions. All share one read buffer.
+class Connections {
+ public:
+  Connections(Engine& engine, Poller& poller);
+
+  // Opens a session for a socket that was just accepted, or tells the client why not.
+  void adopt(Descriptor socket, const Sessions::Endpoints& endpoints);
+  // Returns false if the descriptor is not a connection.
+  bool handle(const epoll_event& event);
+
+  // Gives a turn to the connections that had more to read or to serve.
+  void continue_unfinished();
+  bool any_unfinished() const { return !unread_.empty(); }
+  // Sends what is waiting, and closes the connections that are to be closed.
+  void flush();
+
+ private:
+  struct Connection {
+    Descriptor socket;
+    Session* session = nullptr;
+    bool readable = false;  // Edges are reported once, so these two remember them.
+    bool writable = true;
+    bool peer_closed = false;  // So a short read does not mean that nothing is left to learn.
+    bool deaf = false;         // Sending failed. Requests that had arrived still run.
+    bool in_unread = false;
+  };
+
+  void read(Connection& connection);
+  void read_later(Connection& connection);
+  void write(Connection& connection);
+  void flush(Session& session);
+
+  Sessions& sessions_;
+  Dispatcher& dispatcher_;
+  Stats& stats_;
+  const Timekeeper& time_;
+  Poller& poller_;
+  std::vector<Connection> connections_;  // By descriptor.
+  std::vector<int> unread_;
+  std::unique_ptr<char[]> buffer_;
+};
+
+}  // namespace flywheel

@@ -1,0 +1,70 @@
+#include "process.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+namespace flywheel {
+
+Status Daemon::start() {
+  std::array<int, 2> ends = {};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return system_failure();
+  const Descriptor from_child(ends[0]);
+  Descriptor to_parent(ends[1]);
+  const pid_t child = ::fork();
+  if (child < 0) return system_failure();
+  if (child > 0) {
+    ::close(to_parent.get());
+    char ready = 0;
+    ::_exit(::read(from_child.get(), &ready, 1) == 1 ? 0 : 1);
+  }
+  ::setsid();
+  to_parent_ = std::move(to_parent);
+  return Status::ok();
+}
+
+void Daemon::report_ready() {
+  if (!to_parent_) return;
+  const Descriptor nowhere(::open("/dev/null", O_RDWR));
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    ::dup2(nowhere.get(), stream);
+  }
+  std::ignore = ::write(to_parent_.get(), "!", 1);
+  to_parent_ = Descriptor();
+}
+
+PidFile::PidFile(const Settings& settings, Host& host) {
+  if (settings.pidfile.empty()) return;
+  const std::string path = std::filesystem::absolute(settings.pidfile);
+  // Written in place: a service manager may have made the file in a folder that the server cannot write to.
+  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
+  const std::string line = fmt::format("{}\n", host.facts().process_id);
+  if (file && ::write(file.get(), line.data(), line.size()) > 0) {
+    path_ = path;
+  } else {
+    host.log().warning(fmt::format("Cannot write the pid file {}: {}", path, system_failure().message()));
+  }
+}
+
+PidFile::~PidFile() {
+  if (!path_.empty()) ::unlink(path_.c_str());
+}
+
+Status allow_clients(std::int64_t clients) {
+  constexpr rlim_t kOwnFiles = 32;
+  const rlim_t wanted = static_cast<rlim_t>(clients) + kOwnFiles;
+  rlimit limit = {};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  if (limit.rlim_cur >= wanted) return Status::ok();
+  limit.rlim_cur = std::min(wanted, limit.rlim_max);
+  if (::setrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur == wanted) return Status::ok();
+  return Status::failure(
+      fmt::format("The operating system is not able to handle the specified number of clients, try with {}",
+                  limit.rlim_cur - std::min(limit.rlim_cur, kOwnFiles)));
+}
+
+}  // namespace flywheel

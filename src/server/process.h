@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "descriptor.h"
+#include "flywheel/engine/host.h"
+#include "flywheel/engine/settings.h"
+
+// Being a process among others: detaching, the pid file, and the limit on open files.
+namespace flywheel {
+
+class Daemon {
+ public:
+  // Goes on in a new process. The old one waits, and exits with 0 at report_ready(), or with 1 if the new one ends
+  // first.
+  Status start();
+  // Lets go of the terminal. Does nothing unless started.
+  void report_ready();
+
+ private:
+  Descriptor to_parent_;
+};
+
+// Holds the process id in `pidfile` for as long as it lives. As in Redis, failing to write it is only a warning.
+class PidFile {
+ public:
+  PidFile(const Settings& settings, Host& host);
+  PidFile(const PidFile&) = delete;
+  PidFile& operator=(const PidFile&) = delete;
+  ~PidFile();
+
+ private:
+  std::string path_;
+};
+
+// Raises the limit on open files as far as so many clients need. Fails, in Redis's words, if it cannot get that far.
+Status allow_clients(std::int64_t clients);
+
+}  // namespace flywheel

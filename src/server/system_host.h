@@ -1,0 +1,36 @@
+#pragma once
+
+#include "flywheel/engine/host.h"
+
+namespace flywheel {
+
+class SystemClock final : public Clock {
+ public:
+  std::int64_t unix_us() override;
+  std::int64_t monotonic_ns() override;
+  void sleep_us(std::int64_t duration_us) override;
+};
+
+class SystemHost final : public Host {
+ public:
+  SystemHost(Files& files, Log& log);
+
+  SystemClock& clock() override { return clock_; }
+  Files& files() override { return files_; }
+  Log& log() override { return log_; }
+  const ProcessFacts& facts() const override { return facts_; }
+  ProcessUsage usage() override;
+  std::uint64_t entropy() override;
+  void shut_down() override { stopping_ = true; }
+
+  bool stopping() const { return stopping_; }
+
+ private:
+  SystemClock clock_;
+  Files& files_;
+  Log& log_;
+  ProcessFacts facts_;
+  bool stopping_ = false;
+};
+
+}  // namespace flywheel
