@@ -1,0 +1,377 @@
+// Setting and deleting whole strings, with deadlines and conditions.
+
+#include <fmt/format.h>
+
+#include "../arguments.h"
+#include "../generic/deadlines.h"
+#include "flywheel/base/checksum.h"
+#include "parts.h"
+#include "string_values.h"
+
+namespace flywheel {
+namespace {
+
+constexpr Event kSetEvent = {kStringEvents, "set"};
+
+enum class Condition : std::uint8_t { kNone, kAbsent, kPresent, kEqual, kUnequal, kDigestEqual, kDigestUnequal };
+enum class Timing : std::uint8_t { kNone, kKeep, kPersist, kDeadline };
+enum class Grammar : std::uint8_t { kSet, kMsetex, kGetex };
+
+struct Options {
+  Condition condition = Condition::kNone;
+  std::string_view operand;
+  Timing timing = Timing::kNone;
+  TimeForm form{};
+  std::string_view time;
+  bool returns_old = false;
+};
+
+std::string digest_of(std::string_view text) { return fmt::format("{:016x}", xxh3(text)); }
+
+std::optional<Condition> comparison_of(std::string_view word) {
+  if (equals_ignore_case(word, "IFEQ")) return Condition::kEqual;
+  if (equals_ignore_case(word, "IFNE")) return Condition::kUnequal;
+  if (equals_ignore_case(word, "IFDEQ")) return Condition::kDigestEqual;
+  if (equals_ignore_case(word, "IFDNE")) return Condition::kDigestUnequal;
+  return std::nullopt;
+}
+
+// Makes a choice that may be repeated, but not changed.
+template <typename Choice>
+bool choose(Choice& chosen, Choice choice) {
+  const Choice before = std::exchange(chosen, choice);
+  return before == Choice::kNone || before == choice;
+}
+
+bool read_option(OptionReader& reader, Grammar grammar, Options& options) {
+  if (const std::optional<TimeForm> form = time_form_of(reader.peek()); form && reader.remaining() > 1) {
+    const bool is_other_form = options.timing == Timing::kDeadline &&
+                               (options.form.unit_ms != form->unit_ms || options.form.is_absolute != form->is_absolute);
+    reader.next();
+    options.form = *form;
+    options.time = reader.next();
+    return !is_other_form && choose(options.timing, Timing::kDeadline);
+  }
+  if (grammar == Grammar::kGetex) return reader.take("PERSIST") && choose(options.timing, Timing::kPersist);
+  if (reader.take("NX")) return choose(options.condition, Condition::kAbsent);
+  if (reader.take("XX")) return choose(options.condition, Condition::kPresent);
+  if (reader.take("KEEPTTL")) return choose(options.timing, Timing::kKeep);
+  if (grammar != Grammar::kSet) return false;
+  if (reader.take("GET")) return options.returns_old = true;
+  const std::optional<Condition> comparison = comparison_of(reader.next());
+  if (!comparison || reader.done()) return false;
+  options.operand = reader.next();
+  return choose(options.condition, *comparison);
+}
+
+Result<Options> read_options(const Call& call, std::size_t first, Grammar grammar) {
+  Options options;
+  for (OptionReader reader(call, first); !reader.done();) {
+    if (!read_option(reader, grammar, options)) return errors::kSyntax;
+  }
+  return options;
+}
+
+Result<std::int64_t> deadline_of(const Call& call, const Options& options) {
+  if (options.timing != Timing::kDeadline) return kNoDeadline;
+  const std::int64_t time = FW_TRY(to_integer(options.time));
+  const std::optional<std::int64_t> deadline_ms = deadline_from(time, options.form, call.db().now_ms());
+  if (time <= 0 || !deadline_ms) return errors::invalid_expire_time(call.name());
+  return *deadline_ms;
+}
+
+Result<bool> holds(Condition condition, std::string_view operand, const Entry* entry) {
+  if (condition == Condition::kNone) return true;
+  if (condition <= Condition::kPresent) return (entry != nullptr) == (condition == Condition::kPresent);
+  const bool wants_equal = condition == Condition::kEqual || condition == Condition::kDigestEqual;
+  if (entry == nullptr) return !wants_equal;
+  if (!is_string(*entry)) return kWrongType;
+  if (condition <= Condition::kUnequal) return (string_of(*entry) == operand) == wants_equal;
+  if (operand.size() != 16) return Error{"ERR must be exactly 16 hexadecimal characters"};
+  return equals_ignore_case(digest_of(string_of(*entry)), operand) == wants_equal;
+}
+
+// Replaces a value of any type.
+void overwrite(const Db& db, const Key& key, const Entry* old, std::string_view text, std::int64_t deadline_ms) {
+  const bool announces = old != nullptr && db.heard();
+  const Type old_type = announces ? type_of(*old) : Type::kString;
+  const Entry* const entry = db.keyspace().put_string(key, old, text, deadline_ms);
+  if (old == nullptr) db.created(key, *entry);
+  if (announces) db.overwritten(key, old_type, Type::kString);
+}
+
+std::int64_t deadline_after(const Options& options, const Entry* old, std::int64_t given_ms) {
+  return options.timing == Timing::kKeep && old != nullptr ? old->deadline_ms() : given_ms;
+}
+
+void replicate_set(Call& call, const Key& key, std::string_view text, std::int64_t deadline_ms) {
+  if (!call.db().replicating()) return;
+  if (deadline_ms == kNoDeadline) {
+    call.replicate({"SET", key.name, text});
+  } else {
+    call.replicate({"SET", key.name, text, "PXAT", NumberText(deadline_ms)});
+  }
+}
+
+// Returns whether the condition held. It replies only with the old value, if that is asked for.
+Result<bool> set_with(Call& call, std::string_view text, const Options& options) {
+  const Db& db = call.db();
+  const Key key = call.key(1);
+  const std::int64_t given_ms = FW_TRY(deadline_of(call, options));
+  if (options.returns_old) FW_TRY(db.find(key, Type::kString));
+  const Entry* const old = db.find_for_write(key);
+  const bool sets = FW_TRY(holds(options.condition, options.operand, old));
+  if (options.returns_old) reply_string(call.reply(), old);
+  if (!sets) return false;
+
+  if (given_ms != kNoDeadline && db.has_passed(given_ms)) {
+    if (old == nullptr) return true;
+    db.erase(key, *old);
+    call.replicate({"DEL", key.name});
+    return true;
+  }
+  const std::int64_t deadline_ms = deadline_after(options, old, given_ms);
+  overwrite(db, key, old, text, deadline_ms);
+  db.changed(key, kSetEvent);
+  if (given_ms != kNoDeadline) db.notify(key, kExpireEvent);
+  replicate_set(call, key, text, deadline_ms);
+  return true;
+}
+
+Status set_and_reply(Call& call, std::string_view text, const Options& options) {
+  const bool was_set = FW_TRY(set_with(call, text, options));
+  if (options.returns_old) return Status::ok();
+  if (was_set) {
+    call.reply().ok();
+  } else {
+    call.reply().null();
+  }
+  return Status::ok();
+}
+
+// SET key value [condition] [GET] [deadline | KEEPTTL]
+Status set(Call& call) {
+  if (call.size() > 3) return set_and_reply(call, call.arg(2), FW_TRY(read_options(call, 3, Grammar::kSet)));
+  const Key key = call.key(1);
+  overwrite(call.db(), key, call.db().find_for_write(key), call.arg(2), kNoDeadline);
+  call.db().changed(key, kSetEvent);
+  call.reply().ok();
+  return Status::ok();
+}
+
+// SETEX key seconds value
+Status set_for_seconds(Call& call) {
+  return set_and_reply(call, call.arg(3), {.timing = Timing::kDeadline, .form = kInSeconds, .time = call.arg(2)});
+}
+
+// PSETEX key milliseconds value
+Status set_for_ms(Call& call) {
+  return set_and_reply(call, call.arg(3), {.timing = Timing::kDeadline, .form = kInMs, .time = call.arg(2)});
+}
+
+// GETSET key value
+Status get_and_set(Call& call) { return set_and_reply(call, call.arg(2), {.returns_old = true}); }
+
+// SETNX key value
+Status set_if_absent(Call& call) {
+  call.reply().integer(FW_TRY(set_with(call, call.arg(2), {.condition = Condition::kAbsent})));
+  return Status::ok();
+}
+
+// Sets all the pairs from `first` up to `end`, or none if the condition fails for any.
+bool set_pairs(Call& call, std::size_t first, std::size_t end, const Options& options, std::int64_t given_ms) {
+  const Db& db = call.db();
+  for (std::size_t index = first; index < end && options.condition != Condition::kNone; index += 2) {
+    if (!*holds(options.condition, {}, db.find_for_write(call.key(index)))) return false;
+  }
+  call.for_each_key(first, end, 2, [&](const Key& key, std::size_t index) {
+    const Entry* const old = db.find_for_write(key);
+    const std::int64_t deadline_ms = deadline_after(options, old, given_ms);
+    overwrite(db, key, old, call.arg(index + 1), deadline_ms);
+    if (given_ms != kNoDeadline) db.notify(key, kExpireEvent);
+    db.changed(key, kSetEvent);
+    if (options.timing != Timing::kNone) replicate_set(call, key, call.arg(index + 1), deadline_ms);
+  });
+  return true;
+}
+
+// MSET key value [key value ...]
+Status set_many(Call& call) {
+  if (call.size() % 2 == 0) return errors::wrong_arity(call.name());
+  set_pairs(call, 1, call.size(), {}, kNoDeadline);
+  call.reply().ok();
+  return Status::ok();
+}
+
+// MSETNX key value [key value ...]
+Status set_many_if_absent(Call& call) {
+  if (call.size() % 2 == 0) return errors::wrong_arity(call.name());
+  call.reply().integer(set_pairs(call, 1, call.size(), {.condition = Condition::kAbsent}, kNoDeadline));
+  return Status::ok();
+}
+
+// MSETEX numkeys key value [key value ...] [NX | XX] [deadline | KEEPTTL]
+Status set_many_with_options(Call& call) {
+  const std::int64_t count = FW_TRY(to_integer_between(call.arg(1), 1, INT32_MAX, {"ERR invalid numkeys value"}));
+  const std::size_t end = 2 + 2 * static_cast<std::size_t>(count);
+  if (end > call.size()) return Error{"ERR wrong number of key-value pairs"};
+  const Options options = FW_TRY(read_options(call, end, Grammar::kMsetex));
+  const std::int64_t deadline_ms = FW_TRY(deadline_of(call, options));
+  call.reply().integer(set_pairs(call, 2, end, options, deadline_ms));
+  return Status::ok();
+}
+
+// GETEX key [deadline | PERSIST]
+Status get_and_expire(Call& call) {
+  const Db& db = call.db();
+  const Key key = call.key(1);
+  const Options options = FW_TRY(read_options(call, 2, Grammar::kGetex));
+  const Entry* const entry = FW_TRY(db.find(key, Type::kString));
+  const std::int64_t deadline_ms = entry != nullptr ? FW_TRY(deadline_of(call, options)) : kNoDeadline;
+  reply_string(call.reply(), entry);
+  if (deadline_ms != kNoDeadline) {
+    change_deadline(call, key, *entry, deadline_ms);
+  } else if (entry != nullptr && options.timing == Timing::kPersist) {
+    remove_deadline(call, key, *entry);
+  }
+  return Status::ok();
+}
+
+Status delete_if(Call& call, const Entry* entry, Condition condition, std::string_view operand) {
+  const Key key = call.key(1);
+  const bool deletes = entry != nullptr && FW_TRY(holds(condition, operand, entry));
+  if (deletes) {
+    call.db().erase(key, *entry);
+    call.replicate({"DEL", key.name});
+  } else if (entry == nullptr) {
+    call.db().deleted_absent(key);
+  }
+  call.reply().integer(deletes);
+  return Status::ok();
+}
+
+// DELEX key [condition]
+Status delete_conditionally(Call& call) {
+  if (call.size() == 2) return delete_if(call, call.db().peek(call.key(1)), Condition::kNone, {});
+  if (call.size() != 4) return errors::wrong_arity(call.name());
+  const Entry* const entry = call.db().find(call.key(1));
+  const std::optional<Condition> condition = comparison_of(call.arg(2));
+  if (entry != nullptr && !is_string(*entry))
+    return Error{"ERR Key should be of string type if conditions are specified"};
+  if (entry != nullptr && !condition) return Error{"ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE"};
+  return delete_if(call, entry, condition.value_or(Condition::kNone), call.arg(3));
+}
+
+// DELIFEQ key value
+Status delete_if_equal(Call& call) {
+  return delete_if(call, call.db().find_for_write(call.key(1)), Condition::kEqual, call.arg(2));
+}
+
+// DIGEST key
+Status digest(Call& call) {
+  if (const Entry* const entry = FW_TRY(call.db().find(call.key(1), Type::kString))) {
+    call.reply().bulk(digest_of(string_of(*entry)));
+  } else {
+    call.reply().null();
+  }
+  return Status::ok();
+}
+
+constexpr std::string_view kSplitTips = "request_policy:multi_shard response_policy:all_succeeded";
+
+constexpr CommandSpec kCommands[] = {
+    {.name = "set",
+     .arity = -3,
+     .flags = kWrite | kDenyOom,
+     .keys = {key_at(1, kRW | kAccess | kUpdate | kVariableFlags)},
+     .syntax = "key value [NX | XX | IFEQ value | IFNE value | IFDEQ digest | IFDNE digest] [GET] "
+               "[EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | KEEPTTL]",
+     .summary = "Gives a key a string, whatever it held.",
+     .run = set},
+    {.name = "setex",
+     .arity = 4,
+     .flags = kWrite | kDenyOom,
+     .keys = {key_at(1, kOW | kUpdate)},
+     .syntax = "key seconds value",
+     .summary = "SET with EX.",
+     .run = set_for_seconds},
+    {.name = "psetex",
+     .arity = 4,
+     .flags = kWrite | kDenyOom,
+     .keys = {key_at(1, kOW | kUpdate)},
+     .syntax = "key milliseconds value",
+     .summary = "SET with PX.",
+     .run = set_for_ms},
+    {.name = "getset",
+     .arity = 3,
+     .flags = kWrite | kDenyOom | kFast,
+     .keys = {key_at(1, kRW | kAccess | kUpdate)},
+     .syntax = "key value",
+     .summary = "SET with GET.",
+     .run = get_and_set},
+    {.name = "setnx",
+     .arity = 3,
+     .flags = kWrite | kDenyOom | kFast,
+     .keys = {key_at(1, kOW | kInsert)},
+     .syntax = "key value",
+     .summary = "Sets a key that does not exist, and says whether it did.",
+     .run = set_if_absent},
+    {.name = "mset",
+     .arity = -3,
+     .flags = kWrite | kDenyOom,
+     .keys = {keys_from(1, kOW | kUpdate, -1, 2)},
+     .tips = kSplitTips,
+     .syntax = "key value [key value ...]",
+     .summary = "Sets several keys at once.",
+     .run = set_many},
+    {.name = "msetnx",
+     .arity = -3,
+     .flags = kWrite | kDenyOom,
+     .keys = {keys_from(1, kOW | kInsert, -1, 2)},
+     .syntax = "key value [key value ...]",
+     .summary = "Sets several keys if none of them exists.",
+     .run = set_many_if_absent},
+    {.name = "msetex",
+     .arity = -4,
+     .flags = kWrite | kDenyOom,
+     .keys = {keys_counted_at(1, kOW | kUpdate, 2)},
+     .tips = kSplitTips,
+     .syntax = "numkeys key value [key value ...] [NX | XX] "
+               "[EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | KEEPTTL]",
+     .summary = "Sets several keys, under one condition and with one deadline.",
+     .run = set_many_with_options},
+    {.name = "getex",
+     .arity = -2,
+     .flags = kWrite | kFast,
+     .keys = {key_at(1, kRW | kAccess | kUpdate)},
+     .syntax = "key [EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | PERSIST]",
+     .summary = "Returns a key's string and changes its deadline.",
+     .run = get_and_expire},
+    {.name = "delex",
+     .arity = -2,
+     .flags = kWrite | kFast,
+     .keys = {key_at(1, kRW | kDelete | kVariableFlags)},
+     .syntax = "key [IFEQ value | IFNE value | IFDEQ digest | IFDNE digest]",
+     .summary = "Deletes a key if its string, or the string's digest, passes a test.",
+     .run = delete_conditionally},
+    {.name = "delifeq",
+     .arity = 3,
+     .flags = kWrite | kFast,
+     .keys = {key_at(1, kRM | kDelete)},
+     .syntax = "key value",
+     .summary = "Deletes a key if it holds this string.",
+     .run = delete_if_equal},
+    {.name = "digest",
+     .arity = 2,
+     .flags = kReadOnly | kFast,
+     .keys = {key_at(1, kRO | kAccess)},
+     .syntax = "key",
+     .summary = "Returns the XXH3 hash of a string, in hexadecimal.",
+     .run = digest},
+};
+
+}  // namespace
+
+void add_string_setting_commands(CommandTable& table) { table.add("string", kCommands); }
+
+}  // namespace flywheel
