@@ -59,11 +59,12 @@ void Dispatcher::serve(Session& session, std::string_view fresh) {
     input.append(fresh);
     if (!input.lacks_expected()) input.consume(serve_requests(session, input.view()));
   }
-  if (input.empty()) return;
+  const std::size_t waiting_bytes = input.view().size() + engine_.transactions().queued_bytes(session);
+  if (waiting_bytes == 0) return;
   const bool is_stranger = session.has(kUnauthenticated) && !settings_.requirepass.empty();
   const auto limit =
       is_stranger ? kMostUnauthenticatedInput : static_cast<std::size_t>(settings_.client_query_buffer_limit);
-  if (input.view().size() > limit && !session.has(kClosing | kAwaitsServing)) {
+  if (waiting_bytes > limit && !session.has(kClosing | kAwaitsServing)) {
     ++stats_.client_query_buffer_limit_disconnections;
     engine_.host().log().warning("Closing client " + std::string(session.peer_address) +
                                  ": its input is past the limit");
@@ -259,7 +260,7 @@ void Dispatcher::refuse(Session& session, const Request& request, Reply reply, s
   if (request.command != nullptr) ++request.command->stats.rejected_calls;
   if (request.command != nullptr && request.command->has(kRunsQueue)) {
     text = "EXECABORT Transaction discarded because of: " + text.substr(error.starts_with("ERR ") ? 4 : 0);
-    if (session.has(kInTransaction)) engine_.transactions().discard(session);
+    engine_.transactions().discard(session);
   } else if (session.has(kInTransaction)) {
     engine_.transactions().spoil(session);
   }

@@ -33,7 +33,7 @@ Engine::Engine(Config& config, Host& host)
       sessions_(std::make_unique<Sessions>(store_->heap(), settings_, host, stats_)),
       pause_(std::make_unique<Pause>(*sessions_)),
       pubsub_(std::make_unique<PubSub>(*sessions_, *store_)),
-      transactions_(std::make_unique<Transactions>(*feed_, *sessions_, *databases_, settings_)),
+      transactions_(std::make_unique<Transactions>(*feed_, *sessions_, *databases_)),
       tracking_(std::make_unique<Tracking>(*feed_, *sessions_, *store_, settings_)),
       notifier_(std::make_unique<Notifier>(*feed_, *pubsub_, config)),
       blocking_(std::make_unique<Blocking>(*feed_, *sessions_, *databases_, *time_)),
