@@ -64,6 +64,10 @@ TEST(SortedSetCommands, ChooseTheForm) {
        "ZRANGESTORE d z 0 1; OBJECT ENCODING d", ":2\r\n$8\r\nlistpack\r\n"},
       {"only a big set keeps the sign of zero", "ZADD p -0 a; CONFIG SET zset-max-listpack-entries 0; ZADD z -0 a",
        "ZSCORE p a; ZSCORE z a", "$1\r\n0\r\n$2\r\n-0\r\n"},
+      {"only a big set is scanned with 17 digits", "ZADD p 0.2 a; CONFIG SET zset-max-listpack-entries 0; ZADD z 0.2 a",
+       "ZSCAN p 0; ZSCAN z 0",
+       "*2\r\n$1\r\n0\r\n*2\r\n$1\r\na\r\n$3\r\n0.2\r\n*2\r\n$1\r\n0\r\n*2\r\n$1\r\na\r\n$19\r\n"
+       "0.20000000000000001\r\n"},
   });
 }
 
@@ -267,6 +271,8 @@ TEST(GeoCommands, Search) {
        "*2\r\n$9\r\nAgrigento\r\n$7\r\nCatania\r\n"},
       {"across the date line", "GEOADD g -179.99 0 a", "GEOSEARCH g FROMLONLAT 179.99 0 BYRADIUS 3 km WITHDIST",
        "*1\r\n*2\r\n$1\r\na\r\n$6\r\n2.2247\r\n"},
+      {"the eastern edge is outside the grid", "GEOADD g 180 0 edge -80 0 west",
+       "GEORADIUS g 180 0 inf m; GEORADIUS g 179 0 inf m", "*1\r\n$4\r\nedge\r\n*1\r\n$4\r\nwest\r\n"},
       {"no radius", kSicily, "GEORADIUSBYMEMBER g Palermo 0 m", "*1\r\n$7\r\nPalermo\r\n"},
       {"storing distances", kSicily, "GEOSEARCHSTORE d g FROMLONLAT 15 37 BYRADIUS 100 km STOREDIST; ZSCORE d Catania",
        ":1\r\n$16\r\n56.4412578701582\r\n"},

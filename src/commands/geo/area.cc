@@ -54,12 +54,12 @@ class Search {
     constexpr std::array<std::array<int, 2>, 8> kEastAndNorth = {
         {{0, 1}, {0, -1}, {1, 0}, {-1, 0}, {1, 1}, {-1, 1}, {1, -1}, {-1, -1}}};
     const Cell centre = central_cell(area_, reach_);
-    const std::uint64_t side = std::uint64_t{1} << centre.level;
+    const auto step = [&](std::uint64_t from, int by) { return by == 0 ? from : (from + by) % (1U << centre.level); };
     std::array<Cell, 9> cells = {centre};
     std::size_t count = 1;
     for (const auto& [east, north] : kEastAndNorth) {
       // In the coarsest grid, neighbours wrap round to the same cell.
-      const Cell cell = {(centre.column + east) % side, (centre.row + north) % side, centre.level};
+      const Cell cell = {step(centre.column, east), step(centre.row, north), centre.level};
       if (std::count(cells.data(), cells.data() + count, cell) == 0) cells[count++] = cell;
     }
     for (const Cell& cell : std::span(cells).first(count)) {

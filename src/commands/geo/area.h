@@ -23,6 +23,9 @@ struct Area {
 //
 // It takes the centre's cell and its eight neighbours in a grid coarse enough for them to cover the area, in the order
 // in which Redis replies. A crowded cell is quartered again and again, and the quarters that miss the area are skipped.
+//
+// As in Redis, longitude 180 and the top latitude lie outside the grid: a member exactly there is found only from a
+// centre on that edge, and a search from such a centre misses some members.
 void search_area(const SortedSetView& set, const Area& area, std::size_t limit,
                  FunctionRef<void(ScoredMember member, double metres)> visit);
 

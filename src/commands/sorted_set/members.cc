@@ -1,5 +1,7 @@
 // The commands that name members, or pick them by chance or by cursor.
 
+#include <array>
+#include <charconv>
 #include <unordered_set>
 #include <vector>
 
@@ -169,6 +171,16 @@ Status zrandmember(Call& call) {
   return Status::ok();
 }
 
+// Text in RESP3 too. Redis spells a big set's scores with 17 digits here, and nowhere else.
+void reply_scanned_score(Reply& reply, double score, bool is_packed) {
+  if (is_packed) {
+    reply.bulk(NumberText(score));
+    return;
+  }
+  std::array<char, 32> text;
+  reply.bulk({text.data(), std::to_chars(text.begin(), text.end(), score, std::chars_format::general, 17).ptr});
+}
+
 Status zscan(Call& call) {
   std::uint64_t cursor = FW_TRY(to_cursor(call.arg(2)));
   const SortedSetView set = FW_TRY(read_sorted_set(call, call.key(1)));
@@ -190,7 +202,7 @@ Status zscan(Call& call) {
   call.reply().array(2 * found.size());
   for (const ScoredMember& member : found.members()) {
     call.reply().bulk(member.name);
-    call.reply().bulk(NumberText(member.score));
+    reply_scanned_score(call.reply(), member.score, set.is_packed());
   }
   return Status::ok();
 }
