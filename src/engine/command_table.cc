@@ -27,6 +27,17 @@ std::uint8_t first_key_of(const CommandSpec& spec) {
   return keys.find == KeySpec::Find::kCounted ? static_cast<std::uint8_t>(keys.index + 1) : 0;
 }
 
+// Where SORT's destination is: after the last STORE that is not another option's value. 0 if there is none.
+std::size_t find_sort_destination(Arguments arguments) {
+  std::size_t destination = 0;
+  for (std::size_t index = 2; index + 1 < arguments.size(); ++index) {
+    const auto is = [&](std::string_view option) { return equals_ignore_case(arguments[index], option); };
+    if (is("STORE")) destination = index + 1;
+    index += is("LIMIT") ? 2 : is("STORE") || is("BY") || is("GET") ? 1 : 0;
+  }
+  return destination;
+}
+
 }  // namespace
 
 const Command* Command::find_subcommand(std::string_view name) const {
@@ -38,6 +49,9 @@ const Command* Command::find_subcommand(std::string_view name) const {
 bool Command::for_each_key(Arguments arguments, FunctionRef<void(std::size_t, std::uint16_t)> visit) const {
   const auto size = static_cast<std::int64_t>(arguments.size());
   for (const KeySpec& keys : spec.keys) {
+    if (spec.name == "sort" && (keys.flags & kOW) != 0) {
+      if (const std::size_t index = find_sort_destination(arguments)) visit(index, keys.flags);
+    }
     if (keys.find == KeySpec::Find::kNone || keys.find == KeySpec::Find::kUnknown) continue;
     std::int64_t first = keys.index;
     if (!keys.keyword.empty()) {
