@@ -77,6 +77,8 @@ class Sorter {
   // A text is lent for the call, unless keep() copies it.
   void for_each_result(FunctionRef<void(Text)> visit);
   std::string_view keep(std::string_view text);
+  // Whether it has passed over a field that has lapsed but is still there, and that a replica would therefore read.
+  bool depends_on_time() const { return depends_on_time_; }
 
  private:
   struct Item {
@@ -97,6 +99,7 @@ class Sorter {
   std::pmr::monotonic_buffer_resource texts_;
   std::vector<Item> items_;
   std::string scratch_;
+  bool depends_on_time_ = false;
 };
 
 std::size_t size_of(const Entry& source) {
@@ -204,7 +207,11 @@ Sorter::Text Sorter::look_up(std::string_view pattern, std::string_view element)
   if (entry == nullptr || type_of(*entry) != (has_field ? Type::kHash : Type::kString)) return std::nullopt;
   if (!has_field) return string_of(*entry);
   const Hash::Field field = Hash(db_.keyspace(), key, entry).find(rest.substr(arrow + 2));
-  if (!field || (field.lapsed_at(db_.now_ms()) && db_.lapsed() != Lapsed::kKeep)) return std::nullopt;
+  if (!field) return std::nullopt;
+  if (field.lapsed_at(db_.now_ms()) && db_.lapsed() != Lapsed::kKeep) {
+    depends_on_time_ = true;
+    return std::nullopt;
+  }
   return scratch_.assign(field.value());
 }
 
@@ -239,6 +246,11 @@ Status sort(Call& call) {
   store_result(call, key, items.size(), {kListEvents, "sortstore"}, [&](const Entry* old) {
     return List::put(call.db().keyspace(), key, old, items, {call.settings().list_max_listpack_size});
   });
+  if (sorter.depends_on_time() && !items.empty()) {
+    call.replicate({"DEL", key.name});
+    items.insert(items.begin(), {"RPUSH", key.name});
+    call.replicate(items);
+  }
   return Status::ok();
 }
 

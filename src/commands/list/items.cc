@@ -109,7 +109,10 @@ Status lset(Call& call) {
   const Key key = call.key(1);
   List list = FW_TRY(open(call, key));
   if (list.entry() == nullptr) return errors::kNoSuchKey;
-  const std::optional<std::size_t> position = resolve(FW_TRY(to_integer(call.arg(2))), list.size());
+  const std::int64_t index = FW_TRY(to_integer(call.arg(2)));
+  std::optional<std::size_t> position = resolve(index, list.size());
+  // Redis and Valkey both read only the low 32 bits of this index.
+  if (!position) position = resolve(static_cast<std::int32_t>(index), list.size());
   if (!position) return Error{"ERR index out of range"};
   list.replace(*position, call.arg(3));
   call.db().changed(key, {kListEvents, "lset"});
