@@ -1,13 +1,22 @@
 #include "scanning.h"
 
+#include <cerrno>
+#include <cstdlib>
+#include <string>
+
 #include "arguments.h"
 
 namespace flywheel {
 
 Result<std::uint64_t> to_cursor(std::string_view text) {
-  const std::optional<std::uint64_t> cursor = parse_uint64(text);
-  if (!cursor) return Error{"ERR invalid cursor"};
-  return *cursor;
+  if (const std::optional<std::uint64_t> cursor = parse_uint64(text)) return *cursor;
+  // Redis also takes whatever strtoull does, unless it is a negative integer in its one canonical spelling.
+  const std::string terminated(text);
+  char* end = nullptr;
+  errno = 0;
+  const std::uint64_t cursor = std::strtoull(terminated.c_str(), &end, 10);
+  if (errno != 0 || end == terminated.c_str() || *end != '\0' || parse_int64(text)) return Error{"ERR invalid cursor"};
+  return cursor;
 }
 
 Result<ScanOptions> read_scan_options(const Call& call, std::optional<Type> scanned) {
