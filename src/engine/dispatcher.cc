@@ -264,6 +264,7 @@ void Dispatcher::refuse(Session& session, const Request& request, Reply reply, s
   } else if (session.has(kInTransaction)) {
     engine_.transactions().spoil(session);
   }
+  if (session.has(kTracking)) engine_.tracking().note_refusal(session, request.command);
   reply.error(text);
   count_error(text);
 }

@@ -21,6 +21,8 @@ Status flush(Call& call, unsigned first, unsigned count) {
   const bool waits = options.take("SYNC") || !(options.take("ASYNC") || call.settings().lazyfree_lazy_user_flush);
   if (!options.done()) return errors::kSyntax;
   call.engine().databases().flush(first, count);
+  // As in Redis, a client that waits hears of the invalidation before its reply.
+  if (waits && call.may_block()) call.engine().sessions().finish_request(call.session());
   call.reply().ok();
   if (waits && !call.session().has(kReplaying)) hold_until_freed(call);
   return Status::ok();
