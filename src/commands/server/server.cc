@@ -88,7 +88,11 @@ void add_server_commands(Engine& engine) {
   table.add("server", kCommands);
   add_database_commands(table);
   add_debug_commands(table);
+  add_introspection_commands(table);
+  add_lolwut_command(table);
   add_memory_commands(table);
+  add_traffic_commands(table);
+  add_standalone_commands(engine);
   add_info_sections(engine);
 }
 

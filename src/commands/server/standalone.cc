@@ -1,0 +1,127 @@
+// What clients ask about clusters, replicas, files and modules, answered by a server that has none of them.
+
+#include "../errors.h"
+#include "flywheel/base/text.h"
+#include "flywheel/engine/call.h"
+#include "flywheel/engine/command_table.h"
+#include "flywheel/engine/engine.h"
+#include "flywheel/engine/info.h"
+#include "parts.h"
+
+namespace flywheel {
+namespace {
+
+// ASKING, CLUSTER, READONLY and READWRITE
+Status refuse_without_cluster(Call& /*call*/) { return Error{"ERR This instance has cluster support disabled"}; }
+
+// ROLE
+Status role(Call& call) {
+  Reply& reply = call.reply();
+  reply.array(3);
+  reply.bulk("master");
+  reply.integer(0);  // The replication offset.
+  reply.array(0);
+  return Status::ok();
+}
+
+// MODULE LIST
+Status list_modules(Call& call) {
+  call.reply().array(0);
+  return Status::ok();
+}
+
+// MODULE <LOAD | LOADEX | UNLOAD> ...
+Status refuse_module(Call& call) {
+  return errors::joined({"ERR MODULE ", to_upper(call.command().word), " is not supported: Flywheel loads no modules"});
+}
+
+constexpr CommandSpec kClusterCommands[] = {
+    {.name = "asking",
+     .arity = 1,
+     .flags = kFast,
+     .acl = kAclConnection,
+     .summary = "Fails, since the server is in no cluster.",
+     .run = refuse_without_cluster},
+    {.name = "cluster",
+     .arity = -2,
+     .syntax = "subcommand [argument ...]",
+     .summary = "Fails, since the server is in no cluster.",
+     .run = refuse_without_cluster},
+    {.name = "readonly",
+     .arity = 1,
+     .flags = kLoading | kStale | kFast,
+     .acl = kAclConnection,
+     .summary = "Fails, since the server is in no cluster.",
+     .run = refuse_without_cluster},
+    {.name = "readwrite",
+     .arity = 1,
+     .flags = kLoading | kStale | kFast,
+     .acl = kAclConnection,
+     .summary = "Fails, since the server is in no cluster.",
+     .run = refuse_without_cluster},
+};
+
+constexpr std::uint32_t kModuleFlags = kAdmin | kNoScript;
+constexpr std::string_view kModuleRefusal = "Fails, since Flywheel loads no modules.";
+
+constexpr CommandSpec kServerCommands[] = {
+    {.name = "module", .arity = -2, .summary = "Answers clients that look for modules."},
+    {.name = "module|help",
+     .arity = 2,
+     .flags = kLoading | kStale,
+     .summary = "Lists the subcommands.",
+     .run = reply_help},
+    {.name = "module|list",
+     .arity = 2,
+     .flags = kModuleFlags,
+     .tips = "nondeterministic_output_order",
+     .summary = "Gives an empty list.",
+     .run = list_modules},
+    {.name = "module|load",
+     .arity = -3,
+     .flags = kModuleFlags,
+     .syntax = "path [argument ...]",
+     .summary = kModuleRefusal,
+     .run = refuse_module},
+    {.name = "module|loadex",
+     .arity = -3,
+     .flags = kModuleFlags,
+     .syntax = "path [argument ...]",
+     .summary = kModuleRefusal,
+     .run = refuse_module},
+    {.name = "module|unload",
+     .arity = 3,
+     .flags = kModuleFlags,
+     .syntax = "name",
+     .summary = kModuleRefusal,
+     .run = refuse_module},
+    {.name = "role",
+     .arity = 1,
+     .flags = kNoScript | kLoading | kStale | kFast,
+     .acl = kAclAdmin | kAclDangerous,
+     .summary = "Says that the server is a primary with no replicas.",
+     .run = role},
+};
+
+}  // namespace
+
+void add_standalone_commands(Engine& engine) {
+  engine.commands().add("cluster", kClusterCommands);
+  engine.commands().add("server", kServerCommands);
+  Info& info = engine.info();
+  info.add("Persistence", [](InfoFields& fields) {
+    fields.number("loading", 0);
+    fields.number("rdb_bgsave_in_progress", 0);
+    fields.number("aof_enabled", 0);
+    fields.number("aof_rewrite_in_progress", 0);
+  });
+  info.add("Replication", [](InfoFields& fields) {
+    fields.text("role", "master");
+    fields.number("connected_slaves", 0);
+    fields.number("master_repl_offset", 0);
+  });
+  info.add("Modules", [](InfoFields& /*fields*/) {});
+  info.add("Cluster", [](InfoFields& fields) { fields.number("cluster_enabled", 0); });
+}
+
+}  // namespace flywheel
