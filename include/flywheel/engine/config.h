@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <initializer_list>
 #include <memory>
@@ -32,8 +33,8 @@ class Config {
   const std::string& file_path() const { return file_path_; }
 
   // Adds settings at their defaults, under a heading of the docs. A subsystem calls it before load(), for values that
-  // it keeps itself. Each takes the place of any stand-in (kNoEffect or kNotBuilt) of the same name.
-  void declare(std::string_view group, std::initializer_list<SettingSpec> specs);
+  // it keeps itself. Each takes the place of any stand-in of the same name.
+  void declare(std::string_view group, std::initializer_list<SettingSpec> specs, std::uint16_t flags_of_all = 0);
 
   // Reads the command line after the program's name: [file] [--name value ...]. Returns what the log should say of it.
   Result<std::vector<std::string>> load(std::span<const std::string> command_line);
@@ -41,13 +42,14 @@ class Config {
   // Has `apply` run when CONFIG SET has changed any of these. If it fails, the old values return and it runs again.
   void on_change(std::initializer_list<std::string_view> names, std::function<Status()> apply);
 
-  // By any of its names, in any letter case; null if there is none.
+  // By any of its names, in any letter case; null if CONFIG knows none.
   const Setting* find(std::string_view name) const;
-  // In the order of declaration.
+  // In the order of declaration, directives included.
   void for_each(FunctionRef<void(const Setting&)> visit) const;
 
-  // CONFIG SET, with its errors: takes names and values in turn, and changes all of them or none.
-  Status set(std::span<const std::string_view> pairs, bool may_set_protected);
+  // CONFIG SET, with its errors: takes names and values in turn, and changes all of them or none. Returns what the log
+  // should say of it.
+  Result<std::vector<std::string>> set(std::span<const std::string_view> pairs, bool may_set_protected);
   // CONFIG REWRITE: makes the file give the present values. Requires a file.
   Status rewrite() const;
 

@@ -32,7 +32,7 @@ Status config_get(Call& call) {
       continue;
     }
     config.for_each([&](const Setting& setting) {
-      if (setting.has(kHidden)) return;
+      if (setting.has(kHidden | kFileOnly)) return;
       for (const std::string_view name : split(setting.spec.names, ' ')) {
         if (glob_match(pattern, name)) matches.try_emplace(std::string(name), Match{name, &setting});
       }
@@ -42,7 +42,7 @@ Status config_get(Call& call) {
   call.reply().map(matches.size());
   for (const auto& [key, match] : matches) {
     call.reply().bulk(match.name);
-    call.reply().bulk(match.setting->value);
+    call.reply().bulk(match.setting->shown());
   }
   return Status::ok();
 }
@@ -59,7 +59,24 @@ Status config_set(Call& call) {
   const Permission permission = call.settings().enable_protected_configs;
   const bool may_set_protected =
       permission == Permission::kYes || (permission == Permission::kLocal && call.session().has(kLocal));
-  FW_TRY(config.set(call.args().subspan(2), may_set_protected));
+  const std::vector<std::string> notes = FW_TRY(config.set(call.args().subspan(2), may_set_protected));
+  for (const std::string& note : notes) {
+    call.engine().host().log().warning(note);
+  }
+  call.reply().ok();
+  return Status::ok();
+}
+
+// CONFIG REWRITE
+Status config_rewrite(Call& call) {
+  const Config& config = call.engine().config();
+  if (config.file_path().empty()) return Error{"ERR The server is running without a config file"};
+  Log& log = call.engine().host().log();
+  if (const Status written = config.rewrite(); !written) {
+    log.warning("Could not rewrite " + config.file_path() + ": " + std::string(written.message()));
+    return errors::joined({"ERR Rewriting config file: ", written.message()});
+  }
+  log.notice("Rewrote " + config.file_path());
   call.reply().ok();
   return Status::ok();
 }
@@ -89,6 +106,12 @@ constexpr CommandSpec kConfigCommands[] = {
      .syntax = "parameter value [parameter value ...]",
      .summary = "Changes all of the settings, or none if one is refused.",
      .run = config_set},
+    {.name = "config|rewrite",
+     .arity = 2,
+     .flags = kConfigFlags,
+     .tips = kOnEveryNode,
+     .summary = "Edits the configuration file so that it gives the present settings.",
+     .run = config_rewrite},
     {.name = "config|resetstat",
      .arity = 2,
      .flags = kConfigFlags,

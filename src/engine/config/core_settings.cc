@@ -12,12 +12,12 @@ void declare_network(Config& config, Settings& s) {
                  {
                      {"bind", addresses(&s.bind), "* -::*", kWordList,
                       "The addresses to listen on; one that starts with `-` is skipped if the machine lacks it."},
-                     {"port", integer(&s.port, 0, 65535), "6379", 0, "The TCP port, or 0 for none."},
+                     {"port", port_number(&s.port), "6379", 0, "The TCP port, or 0 for none."},
                      {"tcp-backlog", integer(&s.tcp_backlog, 0, kMaxInt), "511", kImmutable,
                       "How many connections may wait to be accepted."},
                      {"tcp-keepalive", integer(&s.tcp_keepalive, 0, kMaxInt), "300", 0,
                       "Seconds of silence before the system probes a new connection's peer, or 0 for never."},
-                     {"unixsocket", text(&s.unixsocket), "", kImmutable, "The path of a Unix socket to listen on."},
+                     {"unixsocket", path(&s.unixsocket), "", kImmutable, "The path of a Unix socket to listen on."},
                      {"unixsocketperm", permissions(&s.unixsocketperm), "0", kImmutable,
                       "The mode of the Unix socket, or 0 to leave it to the umask."},
                      {"timeout", integer(&s.timeout, 0, kMaxInt), "0", 0,
@@ -46,8 +46,8 @@ void declare_process(Config& config, Settings& s, Files& files) {
       "Process",
       {
           {"daemonize", yes_no(&s.daemonize), "no", kImmutable, "Leaves the terminal and runs in the background."},
-          {"pidfile", text(&s.pidfile), "", kImmutable, "A file that holds the process id while the server runs."},
-          {"logfile", text(&s.logfile), "", kImmutable,
+          {"pidfile", path(&s.pidfile), "", kImmutable, "A file that holds the process id while the server runs."},
+          {"logfile", path(&s.logfile), "", kImmutable,
            "The file that the log is appended to; if empty, standard output."},
           {"loglevel", enumeration(&s.loglevel, "debug verbose notice warning nothing"), "notice", 0,
            "The least important kind of message that is logged."},
@@ -66,7 +66,7 @@ void declare_buffers(Config& config, Settings& s) {
                      {"client-query-buffer-limit", bytes(&s.client_query_buffer_limit, 1 << 20), "1gb", 0,
                       "How much unprocessed input a client may have before it is disconnected."},
                      {"client-output-buffer-limit", output_limits(&s.client_output_buffer_limit),
-                      "normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60", kWordList,
+                      "normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60", kWordList | kCumulative,
                       "Disconnects a client whose unread output reaches the hard size, or stays at the soft size for "
                       "the seconds given."},
                  });
@@ -94,10 +94,11 @@ void declare_memory(Config& config, Settings& s) {
 void declare_observation(Config& config, Settings& s) {
   config.declare("Slow log, events and tracking",
                  {
-                     {"slowlog-log-slower-than", integer(&s.slowlog_log_slower_than, -1, kMaxLong), "10000", 0,
+                     {"slowlog-log-slower-than commandlog-execution-slower-than",
+                      integer(&s.slowlog_log_slower_than, -1, kMaxLong), "10000", 0,
                       "Microseconds that a command must take to enter the slow log, or -1 for no log."},
-                     {"slowlog-max-len", integer(&s.slowlog_max_len, 0, kMaxLong), "128", 0,
-                      "How many entries the slow log keeps."},
+                     {"slowlog-max-len commandlog-slow-execution-max-len", integer(&s.slowlog_max_len, 0, kMaxLong),
+                      "128", 0, "How many entries the slow log keeps."},
                      {"notify-keyspace-events", event_classes(&s.notify_keyspace_events), "", 0,
                       "Which changes to keys are published, and on which channels."},
                      {"tracking-table-max-keys", integer(&s.tracking_table_max_keys, 0, kMaxLong), "1000000", 0,

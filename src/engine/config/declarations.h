@@ -8,7 +8,10 @@ struct Settings;
 
 // Declares every field of `settings`.
 void declare_core_settings(Config& config, Settings& settings, Files& files);
-// Declares the settings of Redis and Valkey that have no effect here, or that switch on something that is not built.
-void declare_stand_ins(Config& config);
+
+// These two declare stand-ins for the other settings of Redis and Valkey: those that belong to a feature that is still
+// to come, and those that tune machinery that Flywheel does not have.
+void declare_unbuilt_settings(Config& config);
+void declare_inert_settings(Config& config);
 
 }  // namespace flywheel

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,8 +13,11 @@ namespace flywheel {
 
 class Files;
 
-// "100", "4k", "2GB". Nothing if it is not a size, or does not fit.
-std::optional<std::uint64_t> parse_size(std::string_view text);
+// Adds a word to a value that is a list.
+inline void append_word(std::string& list, std::string_view word) {
+  if (!list.empty()) list += ' ';
+  list += word;
+}
 
 // The kinds that one or two settings have to themselves.
 namespace kinds {
@@ -23,9 +25,22 @@ namespace kinds {
 SettingKind permissions(std::int64_t* target);
 SettingKind addresses(std::vector<std::string>* target);
 SettingKind event_classes(std::uint32_t* target);
+// A class that is not named keeps its present limits.
 SettingKind output_limits(std::array<OutputLimit, 3>* target);
-// Assigning it changes the working directory.
+// Storing it changes the working directory.
 SettingKind directory(std::string* target, Files& files);
+
+// These belong to stand-ins, and store nothing.
+SettingKind some_of(std::string_view names);
+SettingKind file_name(std::string_view error);
+SettingKind bytes_or_percent();
+SettingKind save_points();
+SettingKind oom_scores();
+SettingKind percentiles();
+// "no one" is the empty value.
+SettingKind primary_address();
+// The rules that Redis's own CONFIG REWRITE writes for an unrestricted default user are the empty value.
+SettingKind user_rules();
 
 }  // namespace kinds
 }  // namespace flywheel

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <charconv>
 
 #include "flywheel/base/files.h"
@@ -44,11 +45,14 @@ constexpr EventLetter kEventLetters[] = {
     {'V', kSubkeyspaceEventChannel},
 };
 
-std::optional<std::uint32_t> event_bits(char letter) {
-  for (const EventLetter& known : kEventLetters) {
-    if (known.letter == letter) return known.bits;
+Result<std::uint32_t> parse_events(std::string_view letters) {
+  std::uint32_t bits = 0;
+  for (const char letter : letters) {
+    const auto* known = std::ranges::find(kEventLetters, letter, &EventLetter::letter);
+    if (known == std::end(kEventLetters)) return Error{"Invalid event class character. Use 'Ag$lshzxeKEtmdnocaSTIV'."};
+    bits |= known->bits;
   }
-  return std::nullopt;
+  return bits;
 }
 
 std::string spell_events(std::uint32_t bits) {
@@ -61,6 +65,13 @@ std::string spell_events(std::uint32_t bits) {
   return letters;
 }
 
+// Redis shows none of n, o and c beside A, although they stay on.
+std::string events_for_client(std::string_view letters) {
+  constexpr std::uint32_t kUnshown = kNewKeyEvents | kOverwrittenEvents | kTypeChangedEvents;
+  return letters.starts_with('A') ? spell_events(*parse_events(letters) & ~kUnshown) : std::string(letters);
+}
+
+using OutputLimits = std::array<OutputLimit, 3>;
 constexpr std::array<std::string_view, 3> kClientClasses = {"normal", "slave", "pubsub"};
 
 std::optional<std::size_t> client_class_of(std::string_view name) {
@@ -71,92 +82,107 @@ std::optional<std::size_t> client_class_of(std::string_view name) {
   return std::nullopt;
 }
 
-std::optional<OutputLimit> output_limit_of(std::string_view hard, std::string_view soft, std::string_view seconds) {
-  OutputLimit limit;
-  if (!bytes(&limit.hard_bytes).assign(hard) || !bytes(&limit.soft_bytes).assign(soft) ||
-      !integer(&limit.soft_seconds, 0, kMaxInt).assign(seconds)) {
-    return std::nullopt;
+bool parse_into(const SettingKind& kind, std::string_view text) {
+  Result<std::string> value = kind.check(text);
+  return value && kind.store(*value);
+}
+
+Result<OutputLimits> parse_limits(std::string_view text, OutputLimits limits) {
+  const std::vector<std::string_view> words = split(text, ' ');
+  if (words.size() % 4 != 0) return Error{"Wrong number of arguments in buffer limit configuration."};
+  for (std::size_t i = 0; i < words.size(); i += 4) {
+    const std::optional<std::size_t> client_class = client_class_of(words[i]);
+    if (!client_class) return Error{"Invalid client class specified in buffer limit configuration."};
+    OutputLimit& limit = limits[*client_class];
+    if (!parse_into(bytes(&limit.hard_bytes), words[i + 1]) || !parse_into(bytes(&limit.soft_bytes), words[i + 2]) ||
+        !parse_into(integer(&limit.soft_seconds, 0, kMaxInt), words[i + 3])) {
+      return Error{"Error in hard, soft or soft_seconds setting in buffer limit configuration."};
+    }
   }
-  return limit;
+  return limits;
+}
+
+std::string spell_limits(const OutputLimits& limits) {
+  std::string text;
+  for (std::size_t i = 0; i < limits.size(); ++i) {
+    append_word(text, kClientClasses[i]);
+    for (const std::int64_t number : {limits[i].hard_bytes, limits[i].soft_bytes, limits[i].soft_seconds}) {
+      append_word(text, NumberText(number));
+    }
+  }
+  return text;
+}
+
+Result<std::int64_t> parse_mode(std::string_view text) {
+  std::int64_t mode = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mode, 8);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    return Error{"argument couldn't be parsed as an octal number"};
+  }
+  if (mode < 0 || mode > 0777) return Error{"argument must be between 0 and 777 inclusive"};
+  return mode;
+}
+
+std::string spell_mode(std::int64_t mode) {
+  std::array<char, 3> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), mode, 8).ptr};
+}
+
+Result<std::vector<std::string>> parse_addresses(std::string_view text) {
+  const std::vector<std::string_view> words = split(text, ' ');
+  if (words.size() > 16) return Error{"Too many bind addresses specified."};
+  return std::vector<std::string>(words.begin(), words.end());
+}
+
+std::string spell_addresses(const std::vector<std::string>& addresses) {
+  std::string text;
+  for (const std::string& address : addresses) {
+    append_word(text, address);
+  }
+  return text;
+}
+
+// The kind of a type that `parse` reads and `spell` writes.
+template <typename T, typename Parse, typename Spell>
+SettingKind parsed(std::string_view accepts, T* target, Parse parse, Spell spell) {
+  const auto check = [parse, spell](std::string_view text) -> Result<std::string> {
+    return spell(FW_TRY(parse(text)));
+  };
+  const auto store = [parse, target](const std::string& value) {
+    *target = parse(value).take_value();
+    return Status::ok();
+  };
+  return {std::string(accepts), check, store};
 }
 
 }  // namespace
 
-SettingKind permissions(std::int64_t* target) {
-  const auto assign = [target](std::string_view text) -> Result<std::string> {
-    std::int64_t mode = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mode, 8);
-    if (error != std::errc() || end != text.data() + text.size()) {
-      return Error{"argument couldn't be parsed as an octal number"};
-    }
-    if (mode < 0 || mode > 0777) return Error{"argument must be between 0 and 777 inclusive"};
-    *target = mode;
-    std::array<char, 3> digits{};
-    return std::string(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), mode, 8).ptr);
-  };
-  return {assign, "octal, 0 to 777"};
-}
+SettingKind permissions(std::int64_t* target) { return parsed("octal, 0 to 777", target, parse_mode, spell_mode); }
 
 SettingKind addresses(std::vector<std::string>* target) {
-  const auto assign = [target](std::string_view text) -> Result<std::string> {
-    const std::vector<std::string_view> words = split(text, ' ');
-    if (words.size() > 16) return Error{"Too many bind addresses specified."};
-    target->assign(words.begin(), words.end());
-    return std::string(text);
-  };
-  return {assign, "up to 16 addresses"};
+  return parsed("up to 16 addresses", target, parse_addresses, spell_addresses);
 }
 
 SettingKind event_classes(std::uint32_t* target) {
-  const auto assign = [target](std::string_view text) -> Result<std::string> {
-    std::uint32_t classes = 0;
-    for (const char letter : text) {
-      const std::optional<std::uint32_t> bits = event_bits(letter);
-      if (!bits) return Error{"Invalid event class character. Use 'Ag$lshzxeKEtmdnocaSTIV'."};
-      classes |= *bits;
-    }
-    *target = classes;
-    return spell_events(classes);
-  };
-  return {assign, "letters"};
+  SettingKind kind = parsed("letters", target, parse_events, spell_events);
+  kind.for_client = events_for_client;
+  return kind;
 }
 
-SettingKind output_limits(std::array<OutputLimit, 3>* target) {
-  const auto assign = [target](std::string_view text) -> Result<std::string> {
-    const std::vector<std::string_view> words = split(text, ' ');
-    if (words.empty() || words.size() % 4 != 0) {
-      return Error{"Wrong number of arguments in buffer limit configuration."};
-    }
-    std::array<OutputLimit, 3> limits = *target;
-    for (std::size_t i = 0; i < words.size(); i += 4) {
-      const std::optional<std::size_t> client_class = client_class_of(words[i]);
-      if (!client_class) return Error{"Invalid client class specified in buffer limit configuration."};
-      const std::optional<OutputLimit> limit = output_limit_of(words[i + 1], words[i + 2], words[i + 3]);
-      if (!limit) return Error{"Error in hard, soft or soft_seconds setting in buffer limit configuration."};
-      limits[*client_class] = *limit;
-    }
-    *target = limits;
-
-    std::string spelt;
-    for (std::size_t i = 0; i < limits.size(); ++i) {
-      spelt += i == 0 ? "" : " ";
-      spelt += kClientClasses[i];
-      for (const std::int64_t number : {limits[i].hard_bytes, limits[i].soft_bytes, limits[i].soft_seconds}) {
-        spelt += ' ' + std::to_string(number);
-      }
-    }
-    return spelt;
-  };
-  return {assign, "class, hard size, soft size, seconds"};
+SettingKind output_limits(OutputLimits* target) {
+  const auto parse = [target](std::string_view text) { return parse_limits(text, *target); };
+  return parsed("class, hard size, soft size, seconds", target, parse, spell_limits);
 }
 
 SettingKind directory(std::string* target, Files& files) {
-  const auto assign = [target, &files](std::string_view path) -> Result<std::string> {
-    if (path != ".") FW_TRY(files.change_directory(std::string(path)));
-    *target = files.working_directory();
-    return *target;
+  SettingKind kind = path(nullptr);
+  kind.store = [target, &files](std::string& value) -> Status {
+    if (value != ".") FW_TRY(files.change_directory(value));
+    value = files.working_directory();
+    *target = value;
+    return Status::ok();
   };
-  return {assign, "folder"};
+  return kind;
 }
 
 }  // namespace flywheel::kinds

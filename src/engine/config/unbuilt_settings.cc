@@ -1,0 +1,204 @@
+#include "declarations.h"
+#include "flywheel/engine/config.h"
+#include "kinds.h"
+
+namespace flywheel {
+namespace {
+
+using namespace kinds;
+
+void declare_switches(Config& config) {
+  constexpr std::uint16_t kDirective = kFileOnly | kWordList | kSecret;
+  constexpr std::string_view kNoTls = "Flywheel has no TLS yet.";
+  constexpr std::string_view kNoUsers = "Flywheel has no ACL users yet, only `requirepass`.";
+  constexpr std::string_view kNoReplication = "Flywheel has no replication yet.";
+  config.declare(
+      "Switches",
+      {
+          {"appendonly", yes_no(nullptr), "no", 0, "Flywheel writes no append-only file yet."},
+          {"replicaof slaveof", primary_address(), "", kImmutable | kWordList, kNoReplication},
+          {"min-replicas-to-write min-slaves-to-write", integer(nullptr, 0, kMaxInt), "0", 0, kNoReplication},
+          {"import-mode", yes_no(nullptr), "no", 0, "Flywheel cannot suspend expiry and eviction for an import."},
+          {"cluster-enabled", yes_no(nullptr), "no", kImmutable, "Flywheel has no cluster mode yet."},
+          {"tls-port", port_number(nullptr), "0", 0, kNoTls},
+          {"tls-cluster", yes_no(nullptr), "no", 0, kNoTls},
+          {"tls-replication", yes_no(nullptr), "no", 0, kNoTls},
+          {"rdma-port", port_number(nullptr), "0", 0, "Flywheel does not listen on RDMA."},
+          {"unixsocketgroup", text(nullptr), "", kImmutable, "Flywheel cannot give its Unix socket to another group."},
+          {"aclfile", path(nullptr), "", kImmutable, kNoUsers},
+          {"user", user_rules(), "", kDirective, kNoUsers},
+          {"rename-command", text(nullptr), "", kDirective, "Flywheel cannot rename or remove commands."},
+          {"loadmodule", text(nullptr), "", kDirective, "Flywheel loads no modules."},
+          {"sentinel", text(nullptr), "", kDirective, "Flywheel is not a Sentinel."},
+      },
+      kNotBuilt);
+}
+
+void declare_snapshots(Config& config) {
+  constexpr std::string_view kNoSnapshots =
+      "Flywheel writes and loads no snapshots yet, so all data is lost when it stops.";
+  const SettingKind shutdown_options = some_of("default save nosave now force safe failover");
+  config.declare("Snapshots", {{"save", save_points(), "", kUnheeded | kWordList | kCumulative, kNoSnapshots}});
+  config.declare("Snapshots",
+                 {
+                     {"dbfilename", file_name("dbfilename can't be a path, just a filename"), "dump.rdb", kProtected},
+                     {"rdb-del-sync-files", yes_no(nullptr), "no"},
+                     {"rdb-save-incremental-fsync", yes_no(nullptr), "yes"},
+                     {"rdb-version-check", one_of("strict relaxed"), "strict"},
+                     {"rdbchecksum", yes_no(nullptr), "yes", kImmutable},
+                     {"rdbcompression", yes_no(nullptr), "yes"},
+                     {"sanitize-dump-payload", one_of("no yes clients"), "no"},
+                     {"shutdown-on-sigint", shutdown_options, "default", kWordList},
+                     {"shutdown-on-sigterm", shutdown_options, "default", kWordList},
+                     {"stop-writes-on-bgsave-error", yes_no(nullptr), "yes"},
+                 },
+                 kNoEffect);
+}
+
+void declare_append_only_file(Config& config) {
+  config.declare(
+      "Append-only file",
+      {
+          {"aof-load-corrupt-tail-max-size", integer(nullptr, 0, kMaxLong), "0"},
+          {"aof-load-truncated", yes_no(nullptr), "yes"},
+          {"aof-rewrite-incremental-fsync", yes_no(nullptr), "yes"},
+          {"aof-timestamp-enabled", yes_no(nullptr), "no"},
+          {"aof-use-rdb-preamble", yes_no(nullptr), "yes"},
+          {"appenddirname", file_name("appenddirname can't be a path, just a dirname"), "appendonlydir", kImmutable},
+          {"appendfilename", file_name("appendfilename can't be a path, just a filename"), "appendonly.aof",
+           kImmutable},
+          {"appendfsync", one_of("everysec always no"), "everysec"},
+          {"auto-aof-rewrite-min-size", bytes(nullptr), "64mb"},
+          {"auto-aof-rewrite-percentage", integer(nullptr, 0, kMaxInt), "100"},
+          {"no-appendfsync-on-rewrite", yes_no(nullptr), "no"},
+      },
+      kNoEffect);
+}
+
+void declare_replication(Config& config) {
+  config.declare(
+      "Replication",
+      {
+          {"bind-source-addr", text(nullptr), ""},
+          {"dual-channel-replication-enabled", yes_no(nullptr), "no"},
+          {"masterauth primaryauth", text(nullptr), "", kSecret},
+          {"masteruser primaryuser", text(nullptr), "", kSecret},
+          {"min-replicas-max-lag min-slaves-max-lag", integer(nullptr, 0, kMaxInt), "10"},
+          {"propagation-error-behavior", one_of("ignore panic panic-on-replicas"), "ignore"},
+          {"repl-backlog-size", bytes(nullptr, 1), "1mb"},
+          {"repl-backlog-ttl", integer(nullptr, 0, kMaxLong), "3600"},
+          {"repl-disable-tcp-nodelay", yes_no(nullptr), "no"},
+          {"repl-diskless-load", one_of("disabled on-empty-db swapdb flushdb flush-before-load"), "disabled"},
+          {"repl-diskless-sync", yes_no(nullptr), "yes"},
+          {"repl-diskless-sync-delay", integer(nullptr, 0, kMaxInt), "5"},
+          {"repl-diskless-sync-max-replicas", integer(nullptr, 0, kMaxInt), "0"},
+          {"repl-mptcp", yes_no(nullptr), "no", kImmutable},
+          {"repl-ping-replica-period repl-ping-slave-period", integer(nullptr, 1, kMaxInt), "10"},
+          {"repl-timeout", integer(nullptr, 1, kMaxInt), "60"},
+          {"replica-announce-ip slave-announce-ip", text(nullptr), ""},
+          {"replica-announce-port slave-announce-port", port_number(nullptr), "0"},
+          {"replica-announced", yes_no(nullptr), "yes"},
+          {"replica-full-sync-buffer-limit", bytes(nullptr), "0"},
+          {"replica-ignore-disk-write-errors", yes_no(nullptr), "no"},
+          {"replica-ignore-maxmemory slave-ignore-maxmemory", yes_no(nullptr), "yes"},
+          {"replica-lazy-flush slave-lazy-flush", yes_no(nullptr), "no"},
+          {"replica-priority slave-priority", integer(nullptr, 0, kMaxInt), "100"},
+          {"replica-read-only slave-read-only", yes_no(nullptr), "yes"},
+          {"replica-serve-stale-data slave-serve-stale-data", yes_no(nullptr), "yes"},
+          {"shutdown-timeout", integer(nullptr, 0, kMaxInt), "10"},
+      },
+      kNoEffect);
+}
+
+void declare_cluster(Config& config) {
+  config.declare(
+      "Cluster",
+      {
+          {"availability-zone", text(nullptr), ""},
+          {"cluster-allow-pubsubshard-when-down", yes_no(nullptr), "yes"},
+          {"cluster-allow-reads-when-down", yes_no(nullptr), "no"},
+          {"cluster-allow-replica-migration", yes_no(nullptr), "yes"},
+          {"cluster-announce-bus-port", port_number(nullptr), "0"},
+          {"cluster-announce-client-ipv4", text(nullptr), ""},
+          {"cluster-announce-client-ipv6", text(nullptr), ""},
+          {"cluster-announce-client-port", port_number(nullptr), "0"},
+          {"cluster-announce-client-tls-port", port_number(nullptr), "0"},
+          {"cluster-announce-hostname", text(nullptr), ""},
+          {"cluster-announce-human-nodename", text(nullptr), ""},
+          {"cluster-announce-ip", text(nullptr), ""},
+          {"cluster-announce-port", port_number(nullptr), "0"},
+          {"cluster-announce-tls-port", port_number(nullptr), "0"},
+          {"cluster-blacklist-ttl", integer(nullptr, 0, kMaxLong), "60"},
+          {"cluster-compatibility-sample-ratio", integer(nullptr, 0, 100), "0"},
+          {"cluster-config-file", path(nullptr), "nodes.conf", kImmutable},
+          {"cluster-config-save-behavior", one_of("sync best-effort"), "sync"},
+          {"cluster-databases", integer(nullptr, 1, kMaxInt), "1", kImmutable},
+          {"cluster-link-sendbuf-limit", bytes(nullptr), "0"},
+          {"cluster-manual-failover-timeout", integer(nullptr, 1, kMaxInt), "5000"},
+          {"cluster-migration-barrier", integer(nullptr, 0, kMaxInt), "1"},
+          {"cluster-node-timeout", integer(nullptr, 0, kMaxLong), "15000"},
+          {"cluster-port", port_number(nullptr), "0", kImmutable},
+          {"cluster-preferred-endpoint-type", one_of("ip hostname unknown-endpoint"), "ip"},
+          {"cluster-replica-no-failover cluster-slave-no-failover", yes_no(nullptr), "no"},
+          {"cluster-replica-validity-factor cluster-slave-validity-factor", integer(nullptr, 0, kMaxInt), "10"},
+          {"cluster-require-full-coverage", yes_no(nullptr), "yes"},
+          {"cluster-slot-migration-handoff-max-lag-bytes", bytes(nullptr), "1mb"},
+          {"cluster-slot-migration-log-max-len", integer(nullptr, 0, kMaxLong), "1000"},
+          {"cluster-slot-migration-write-pause-timeout", integer(nullptr, 0, kMaxLong), "10000"},
+          {"cluster-slot-stats-enabled", some_of("no yes cpu net mem"), "no", kWordList},
+          {"slot-migration-max-failover-repl-bytes", bytes(nullptr), "0"},
+      },
+      kNoEffect);
+}
+
+void declare_tls(Config& config) {
+  config.declare("TLS",
+                 {
+                     {"max-new-tls-connections-per-cycle", integer(nullptr, 1, 1000), "1"},
+                     {"tls-auth-clients", one_of("no yes optional"), "yes"},
+                     {"tls-auth-clients-user", one_of("CN URI off"), "off"},
+                     {"tls-auto-reload-interval", integer(nullptr, 0, kMaxInt), "0"},
+                     {"tls-ca-cert-dir", path(nullptr), ""},
+                     {"tls-ca-cert-file", path(nullptr), ""},
+                     {"tls-cert-file", path(nullptr), ""},
+                     {"tls-ciphers", text(nullptr), ""},
+                     {"tls-ciphersuites", text(nullptr), ""},
+                     {"tls-client-cert-file", path(nullptr), ""},
+                     {"tls-client-key-file", path(nullptr), ""},
+                     {"tls-client-key-file-pass", text(nullptr), "", kSecret},
+                     {"tls-dh-params-file", path(nullptr), ""},
+                     {"tls-key-file", path(nullptr), ""},
+                     {"tls-key-file-pass", text(nullptr), "", kSecret},
+                     {"tls-prefer-server-ciphers", yes_no(nullptr), "no"},
+                     {"tls-protocols", text(nullptr), ""},
+                     {"tls-session-cache-size", integer(nullptr, 0, kMaxInt), "20480"},
+                     {"tls-session-cache-timeout", integer(nullptr, 0, kMaxInt), "300"},
+                     {"tls-session-caching", yes_no(nullptr), "yes"},
+                 },
+                 kNoEffect);
+}
+
+void declare_users_and_scripts(Config& config) {
+  config.declare("Users and scripts",
+                 {
+                     {"acl-pubsub-default", one_of("allchannels resetchannels"), "resetchannels"},
+                     {"acllog-max-len", integer(nullptr, 0, kMaxLong), "128"},
+                     {"busy-reply-threshold lua-time-limit", integer(nullptr, 0, kMaxLong), "5000"},
+                     {"lua-enable-deprecated-api lua-enable-insecure-api", yes_no(nullptr), "no", kHidden},
+                 },
+                 kNoEffect);
+}
+
+}  // namespace
+
+void declare_unbuilt_settings(Config& config) {
+  declare_switches(config);
+  declare_snapshots(config);
+  declare_append_only_file(config);
+  declare_replication(config);
+  declare_cluster(config);
+  declare_tls(config);
+  declare_users_and_scripts(config);
+}
+
+}  // namespace flywheel
