@@ -101,6 +101,11 @@ TEST(StreamCommands, Trim) {
           {"DELREF", second_pending, "XTRIM s MAXLEN ~ 2 DELREF; XACK s g 2", resp(":5 :0")},
           {"ACKED skips what is pending or unread", second_pending, "XTRIM s ACKED MAXLEN 0; XRANGE s - 6",
            resp(":4 [[2-0 [a y]] [6-0 [a 1]]]")},
+          {"ACKED ends with the chunk that would pass the length",
+           seven + "; XGROUP CREATE s g 0; XREADGROUP GROUP g c STREAMS s >; XACK s g 3 4 5", "XTRIM s MAXLEN 5 ACKED",
+           resp(":1")},
+          {"bytes are counted as in a listpack",
+           "CONFIG SET stream-node-max-entries 0 stream-node-max-bytes 64; " + seven, "XTRIM s MAXLEN ~ 1", resp(":4")},
       },
       "--stream-node-max-entries 3");
 }
@@ -132,6 +137,8 @@ TEST(StreamCommands, Groups) {
       {"XDELEX DELREF", two_groups, "XDELEX s DELREF IDS 1 1; XACK s g 1; XACK s h 1", resp("[:1] :0 :0")},
       {"XACKDEL waits for every group", two_groups, "XACKDEL s g ACKED IDS 2 1 3; XACKDEL s h ACKED IDS 1 1; XLEN s",
        resp("[:2 :-1] [:1] :2")},
+      {"names are quoted up to a zero byte", "", R"(XPENDING "s\x00t" "g\x00h")",
+       "-NOGROUP No such key 's' or consumer group 'g'\r\n"},
       {"a name in use", kRead, "XGROUP CREATE s g $", "-BUSYGROUP Consumer Group name already exists\r\n"},
       {"MKSTREAM with a bad id", "", "XGROUP CREATE s g x MKSTREAM; EXISTS s", std::string(kInvalidId) + ":0\r\n"},
       {"consumers", kRead, "XGROUP CREATECONSUMER s g c; XGROUP DELCONSUMER s g c; XACK s g 1", resp(":0 :2 :0")},
@@ -249,6 +256,7 @@ std::string random_command(Random& random, std::uint64_t now_ms) {
       "XADD s * b ^ c ^",
       "XADD s & MAXLEN ~ 2^ * a ^",
       "XTRIM s MINID ~ # LIMIT ^ &",
+      "XTRIM s MAXLEN 1^ ACKED",
       "XDEL s #",
       "XDELEX s & IDS 2 # #",
       "XACKDEL s g? & IDS 2 # #",

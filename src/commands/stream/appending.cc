@@ -47,6 +47,7 @@ class TrimOptions {
     const std::int64_t limit = rule_.approximate ? limit_.value_or(default_limit(call.settings())) : 0;
     if (limit != 0) rule_.limit = static_cast<std::size_t>(limit);
     rule_.policy = policy_.value_or(ReferencePolicy::kKeep);
+    rule_.is_thorough = is_replayed;
     return rule_;
   }
 

@@ -108,7 +108,7 @@ Result<ClaimOptions> to_claim_options(const Call& call, OptionReader& options) {
     } else if (options.take("LASTID", 1)) {
       claim.last_id = FW_TRY(to_id(options.next()));
     } else {
-      return errors::joined({"ERR Unrecognized XCLAIM option '", options.next(), "'"});
+      return errors::joined({"ERR Unrecognized XCLAIM option '", errors::as_c_string(options.next()), "'"});
     }
   }
   // A client's clock may be wrong, but a replica takes its primary's word.

@@ -27,7 +27,7 @@ Result<PositionOptions> to_position_options(const Call& call, bool may_make_stre
       result.entries_read = FW_TRY(to_integer(options.next()));
       if (result.entries_read < -1) return Error{"ERR value for ENTRIESREAD must be positive or -1"};
     } else {
-      return bad_subcommand(call);
+      return errors::bad_subcommand(call);
     }
   }
   return result;
@@ -55,7 +55,7 @@ Status create(Call& call) {
   const PositionOptions options = FW_TRY(to_position_options(call, true));
   const Key key = call.key(2);
   const Entry* entry = FW_TRY(options.makes_stream ? call.db().find_for_write(key, Type::kStream) : find_stream(call));
-  if (call.size() > 8) return bad_subcommand(call);
+  if (call.size() > 8) return errors::bad_subcommand(call);
   std::optional<StreamId> id;
   if (call.arg(4) != "$") id = FW_TRY(to_id(call.arg(4)));
   if (find_group(entry, call.arg(3)) != nullptr) return Error{"BUSYGROUP Consumer Group name already exists"};
@@ -74,7 +74,7 @@ Status create(Call& call) {
 Status set_id(Call& call) {
   const PositionOptions options = FW_TRY(to_position_options(call, false));
   Stream& stream = *FW_TRY(edit_stream_with_group(call));
-  if (call.size() > 7) return bad_subcommand(call);
+  if (call.size() > 7) return errors::bad_subcommand(call);
   std::optional<StreamId> id;
   if (call.arg(4) != "$") id = FW_TRY(to_bound(call.arg(4)));
 

@@ -107,9 +107,9 @@ void reply_full_group(Reply& reply, const Stream& stream, const ConsumerGroup& g
 Status full_stream_info(Call& call, const Stream& stream) {
   constexpr std::int64_t kUsualCount = 10;
   OptionReader options(call, 3);
-  if (!options.take("FULL")) return bad_subcommand(call);
+  if (!options.take("FULL")) return errors::bad_subcommand(call);
   const bool has_count = options.remaining() == 2 && options.take("COUNT");
-  if (!has_count && !options.done()) return bad_subcommand(call);
+  if (!has_count && !options.done()) return errors::bad_subcommand(call);
   const std::int64_t count = has_count ? FW_TRY(to_integer(options.next())) : kUsualCount;
   const std::size_t most = count == 0 ? kNoLimit : static_cast<std::size_t>(count < 0 ? kUsualCount : count);
 

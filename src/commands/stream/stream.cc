@@ -28,16 +28,13 @@ const ConsumerGroup* find_group(const Entry* entry, std::string_view name) {
 }
 
 Status no_key_or_group(std::string_view key, std::string_view group, std::string_view context) {
-  return errors::joined({"NOGROUP No such key '", key, "' or consumer group '", group, "'", context});
+  return errors::joined({"NOGROUP No such key '", errors::as_c_string(key), "' or consumer group '",
+                         errors::as_c_string(group), "'", context});
 }
 
 Status no_such_group(std::string_view key, std::string_view group) {
-  return errors::joined({"NOGROUP No such consumer group '", group, "' for key name '", key, "'"});
-}
-
-Status bad_subcommand(const Call& call) {
-  return errors::joined({"ERR unknown subcommand or wrong number of arguments for '", call.arg(1), "'. Try ",
-                         to_upper(call.arg(0)), " HELP."});
+  return errors::joined({"NOGROUP No such consumer group '", errors::as_c_string(group), "' for key name '",
+                         errors::as_c_string(key), "'"});
 }
 
 std::string_view keyword_of(ReferencePolicy policy) {

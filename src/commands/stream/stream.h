@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "../arguments.h"
+#include "../quoting_errors.h"
 #include "flywheel/engine/call.h"
 #include "flywheel/engine/command_table.h"
 #include "flywheel/store/stream/stream.h"
@@ -35,8 +36,6 @@ const Entry* create_stream(const Call& call, const Key& key);
 const ConsumerGroup* find_group(const Entry* entry, std::string_view name);
 Status no_key_or_group(std::string_view key, std::string_view group, std::string_view context = {});
 Status no_such_group(std::string_view key, std::string_view group);
-// For a subcommand whose options make no sense.
-Status bad_subcommand(const Call& call);
 
 // Steps over KEEPREF, DELREF or ACKED, unless `policy` is already set.
 bool take_policy(OptionReader& options, std::optional<ReferencePolicy>& policy);

@@ -133,11 +133,14 @@ void Stream::trim_entries(const TrimRule& rule, std::size_t allowed) {
 
   for (std::optional<StreamId> from = StreamId{}; from;) {
     std::optional<StreamId> key;
+    bool is_last = false;
     contents_.chunks.visit(*from, [&](const StreamChunk& chunk) {
       if (chunk.entry_count() <= allowed) key = chunk.key();
+      is_last = !rule.is_thorough && remaining - chunk.entry_count() < rule.max_length &&
+                chunk.last_added_id() >= rule.min_id;
       return false;
     });
-    from = key && erase_in_chunk(*key, judge) ? key->next() : std::nullopt;
+    from = key && erase_in_chunk(*key, judge) && !is_last ? key->next() : std::nullopt;
   }
 }
 

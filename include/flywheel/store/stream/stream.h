@@ -29,6 +29,8 @@ struct TrimRule {
   // It stops at the first chunk that could take the number removed past this.
   std::size_t limit = std::numeric_limits<std::size_t>::max();
   ReferencePolicy policy = ReferencePolicy::kKeep;
+  // Otherwise, as in Redis, it ends with the first chunk that could not go whole, even if that spared too many entries.
+  bool is_thorough = true;
 };
 
 // All that a stream holds, owned in the manner of a SharedTree.

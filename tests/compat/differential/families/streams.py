@@ -100,7 +100,8 @@ FAMILY = Family(
         "group": pool(("g1", "g1", "g1", "g2"), ("", "absent", b"g\xff"), 0.05),
         "consumer": pool(("alice", "bob"), ("", "carol", b"c\xff")),
         "length": pool((2, 5, 10, 30, 100, 1000), (0, 1, -1, "x", INT64_MAX)),
-        "trim": "<MAXLEN [=] $length | MINID [=] $id>",
+        # How far MAXLEN with ACKED gets depends on where Redis's nodes end, so it has a form of its own.
+        "trim": "<MAXLEN [=] $length [KEEPREF | DELREF] | $references MINID [=] $id>",
         "entry": "<a $value | a $name b $name | ($member $value)+>",
         "read": pool((0, 1, 3, 10, 100, -1), (-2, "x", INT64_MAX)),
         # Entries are idle for a moment, for six days (IDLE) or since 1970 (TIME): never near one of these.
@@ -119,6 +120,7 @@ FAMILY = Family(
         Form("?XADD scratch * $entry; DEL scratch", 0.3),
         Form("XADD scratch $future a 1; XADD scratch * a 2; DEL scratch", 0.1),
         Form("XTRIM $stream $trim", 0.5),
+        Form("XTRIM $stream MAXLEN 0 ACKED", 0.1),
         _rough_trim("?XTRIM scratch MAXLEN ~ @length [LIMIT $count]", "MAXLEN @length"),
         _rough_trim("?XTRIM scratch MINID ~ @id [LIMIT $count]", "MINID @id"),
         _rough_trim("XADD scratch MAXLEN ~ @length [LIMIT $count] $rising a 1", "MAXLEN @length"),
