@@ -8,8 +8,10 @@
 #include "flywheel/base/random.h"
 #include "flywheel/base/text.h"
 #include "harness/behaviours.h"
+#include "harness/effects.h"
 #include "harness/test_server.h"
 
+// The geo commands are here too, since their keys are sorted sets.
 namespace flywheel {
 namespace {
 
@@ -157,6 +159,22 @@ TEST(SortedSetCommands, Combine) {
       {"no keys", "", "ZUNIONSTORE d 0 x", "-ERR at least 1 input key is needed for 'zunionstore' command\r\n"},
       {"more keys than words", "", "ZUNION 9223372036854775807 x", kSyntaxErrorReply},
       {"too few weights", kOperands, "ZUNION 2 x y WEIGHTS 1", kSyntaxErrorReply},
+  });
+}
+
+TEST(SortedSetCommands, AnnounceAndReplicate) {
+  expect_effects({
+      {"", "ZADD z 1 a", "new z, zadd z", "ZADD z 1 a"},
+      {kFour, "ZADD z 1 a; ZINCRBY z 0 a; ZREM z e; ZPOPMIN z 0; ZREMRANGEBYSCORE z 8 9", "", ""},
+      {kFour, "ZADD z INCR 1 a", "zincr z", "ZADD z INCR 1 a"},
+      {"ZADD z 1 a", "ZREM z a", "zrem z, del z", "ZREM z a"},
+      {kFour, "ZREMRANGEBYRANK z 0 -1", "zremrangebyrank z, del z", "ZREMRANGEBYRANK z 0 -1"},
+      {kFour, "BZPOPMAX none z 0", "zpopmax z", "ZPOPMAX z"},
+      {kFour, "BZMPOP 0 2 none z MIN COUNT 9", "zpopmin z, del z", "ZPOPMIN z 4"},
+      {kOperands, "ZDIFFSTORE text 1 x", "overwritten text, type_changed text, zdiffstore text", "ZDIFFSTORE text 1 x"},
+      {kOperands, "ZRANGESTORE x y 1 0", "del x", "ZRANGESTORE x y 1 0"},
+      {"", "GEOADD g CH 1 1 a", "new g, zadd g", "ZADD g CH 3377822707026402 a"},
+      {kSicily, "GEORADIUS g 15 37 1000 km STORE d", "new d, georadiusstore d", "GEORADIUS g 15 37 1000 km STORE d"},
   });
 }
 
