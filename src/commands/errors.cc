@@ -9,6 +9,7 @@ Status joined(std::initializer_list<std::string_view> parts) {
   for (const std::string_view part : parts) {
     text += part;
   }
+  text.erase(text.find_last_not_of("\r\n") + 1);  // As Redis does when a client's word comes last.
   return Status::failure(std::move(text));
 }
 

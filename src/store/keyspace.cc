@@ -137,7 +137,10 @@ const Entry* Keyspace::put_copy(const Key& key, const Entry* old, const Entry& s
   const std::int64_t deadline_ms = source.deadline_ms();
   if (SharedBytes::Block* const blob = blob_of(source))
     return put_blob(key, old, SharedBytes::share(blob), deadline_ms);
-  if (is_string(source)) return put(key, old, source.kind(), source.value(), deadline_ms);
+  if (is_string(source)) {
+    const Entry::Kind kind = encoding_of(source) == "raw" ? Entry::Kind::kEditedString : Entry::Kind::kString;
+    return put(key, old, kind, source.value(), deadline_ms);
+  }
 
   const Entry* entry = nullptr;
   if (Collection* const object = object_of(source)) {

@@ -13,11 +13,13 @@ namespace {
 
 constexpr Event kSetEvent = {kStringEvents, "set"};
 
-enum class Condition : std::uint8_t { kNone, kAbsent, kPresent, kEqual, kUnequal, kDigestEqual, kDigestUnequal };
+enum class Presence : std::uint8_t { kNone, kAbsent, kPresent };
+enum class Condition : std::uint8_t { kNone, kEqual, kUnequal, kDigestEqual, kDigestUnequal };
 enum class Timing : std::uint8_t { kNone, kKeep, kPersist, kDeadline };
 enum class Grammar : std::uint8_t { kSet, kMsetex, kGetex };
 
 struct Options {
+  Presence presence = Presence::kNone;
   Condition condition = Condition::kNone;
   std::string_view operand;
   Timing timing = Timing::kNone;
@@ -53,13 +55,14 @@ bool read_option(OptionReader& reader, Grammar grammar, Options& options) {
     return !is_other_form && choose(options.timing, Timing::kDeadline);
   }
   if (grammar == Grammar::kGetex) return reader.take("PERSIST") && choose(options.timing, Timing::kPersist);
-  if (reader.take("NX")) return choose(options.condition, Condition::kAbsent);
-  if (reader.take("XX")) return choose(options.condition, Condition::kPresent);
+  if (reader.take("NX")) return choose(options.presence, Presence::kAbsent);
+  if (reader.take("XX")) return choose(options.presence, Presence::kPresent);
   if (reader.take("KEEPTTL")) return choose(options.timing, Timing::kKeep);
   if (grammar != Grammar::kSet) return false;
   if (reader.take("GET")) return options.returns_old = true;
   const std::optional<Condition> comparison = comparison_of(reader.next());
-  if (!comparison || reader.done()) return false;
+  // Redis takes NX or XX after a comparison, but not before one.
+  if (!comparison || reader.done() || options.presence != Presence::kNone) return false;
   options.operand = reader.next();
   return choose(options.condition, *comparison);
 }
@@ -80,9 +83,12 @@ Result<std::int64_t> deadline_of(const Call& call, const Options& options) {
   return *deadline_ms;
 }
 
+bool holds(Presence presence, const Entry* entry) {
+  return presence == Presence::kNone || (entry != nullptr) == (presence == Presence::kPresent);
+}
+
 Result<bool> holds(Condition condition, std::string_view operand, const Entry* entry) {
   if (condition == Condition::kNone) return true;
-  if (condition <= Condition::kPresent) return (entry != nullptr) == (condition == Condition::kPresent);
   const bool wants_equal = condition == Condition::kEqual || condition == Condition::kDigestEqual;
   if (entry == nullptr) return !wants_equal;
   if (!is_string(*entry)) return kWrongType;
@@ -120,7 +126,7 @@ Result<bool> set_with(Call& call, std::string_view text, const Options& options)
   const std::int64_t given_ms = FW_TRY(deadline_of(call, options));
   if (options.returns_old) FW_TRY(db.find(key, Type::kString));
   const Entry* const old = db.find_for_write(key);
-  const bool sets = FW_TRY(holds(options.condition, options.operand, old));
+  const bool sets = holds(options.presence, old) && FW_TRY(holds(options.condition, options.operand, old));
   if (options.returns_old) reply_string(call.reply(), old);
   if (!sets) return false;
 
@@ -174,15 +180,15 @@ Status get_and_set(Call& call) { return set_and_reply(call, call.arg(2), {.retur
 
 // SETNX key value
 Status set_if_absent(Call& call) {
-  call.reply().integer(FW_TRY(set_with(call, call.arg(2), {.condition = Condition::kAbsent})));
+  call.reply().integer(FW_TRY(set_with(call, call.arg(2), {.presence = Presence::kAbsent})));
   return Status::ok();
 }
 
 // Sets all the pairs from `first` up to `end`, or none if the condition fails for any.
 bool set_pairs(Call& call, std::size_t first, std::size_t end, const Options& options, std::int64_t given_ms) {
   const Db& db = call.db();
-  for (std::size_t index = first; index < end && options.condition != Condition::kNone; index += 2) {
-    if (!*holds(options.condition, {}, db.find_for_write(call.key(index)))) return false;
+  for (std::size_t index = first; index < end && options.presence != Presence::kNone; index += 2) {
+    if (!holds(options.presence, db.find_for_write(call.key(index)))) return false;
   }
   call.for_each_key(first, end, 2, [&](const Key& key, std::size_t index) {
     const Entry* const old = db.find_for_write(key);
@@ -206,7 +212,7 @@ Status set_many(Call& call) {
 // MSETNX key value [key value ...]
 Status set_many_if_absent(Call& call) {
   if (call.size() % 2 == 0) return errors::wrong_arity(call.name());
-  call.reply().integer(set_pairs(call, 1, call.size(), {.condition = Condition::kAbsent}, kNoDeadline));
+  call.reply().integer(set_pairs(call, 1, call.size(), {.presence = Presence::kAbsent}, kNoDeadline));
   return Status::ok();
 }
 

@@ -20,7 +20,8 @@ FAMILY = Family(
     vocabulary={
         "string": keys(KEYS),
         "counter": keys(COUNTERS),
-        "digest": pool(DIGESTS, ("", "abc", "z" * 16, "0" * 16, "0" * 17), 0.2),
+        "digest": pool(DIGESTS, ("z" * 16, "0" * 16), 0.2),
+        "bad_digest": pool(("", "abc", "0" * 17)),
         "condition": "<IFEQ $name | IFNE $name | IFEQ $value | IFDEQ $digest | IFDNE $digest>",
         "offset": pool((*range(12), 40, 300), (-1, 20_000, 512 * 2**20, INT64_MAX, *NOT_INTEGERS)),
         "text": _text,
@@ -32,6 +33,8 @@ FAMILY = Family(
         Form("SET $string <a | b>"),
         Form("SET $string $value [NX | XX | $condition] [GET] [$expiry | KEEPTTL]", 5),
         Form("SET $string $value {NX | XX | $condition | GET | $expiry | KEEPTTL}", 2),
+        # With GET as well, Redis sends two replies.
+        Form("<SET $string a | DELEX $string> <IFDEQ | IFDNE> $bad_digest", 0.2),
         Form("SET $counter <$integer | $float>", 2),
         Form("<SETNX | GETSET | APPEND> $string $value", 4),
         Form("SETEX $string $seconds $value"),
