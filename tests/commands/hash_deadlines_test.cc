@@ -82,6 +82,7 @@ TEST(FieldDeadlines, BadArgumentsGetRedisErrorsAndChangeNothing) {
       {"HEXPIRE h 1 FIELDS 2147483647 a", "wrong number of arguments"},
       {"HEXPIRE h 1 FIELDS 1 a b", "unknown argument: b"},
       {"HEXPIRE h 1 FIELDS 1 a \"x\\r\\n+OK\"", "unknown argument: x  +OK"},
+      {"HEXPIRE h 1 FIELDS 1 a \"x\\r\\n\"", "unknown argument: x"},
       {"HEXPIRE h 1 FIELDS 1 a FIELDS 1 b", "FIELDS keyword specified multiple times"},
       {"HTTL h FIELD 1 a", "Mandatory argument FIELDS is missing or not at the right position"},
       {"HPERSIST h FIELDS 0 a", "Number of fields must be a positive integer"},

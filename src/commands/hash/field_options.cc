@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "../quoting_errors.h"
+
 namespace flywheel {
 namespace {
 
@@ -14,7 +16,7 @@ constexpr Error kFieldsRepeated = {"ERR FIELDS keyword specified multiple times"
 constexpr Error kFieldsMissing = {"ERR missing FIELDS argument"};
 
 Status unknown_argument(std::string_view word) {
-  return errors::joined({"ERR unknown argument: ", word.substr(0, word.find('\0'))});
+  return errors::joined({"ERR unknown argument: ", errors::as_c_string(word)});
 }
 
 Result<std::int64_t> to_deadline(const Call& call, std::string_view text, TimeForm form) {

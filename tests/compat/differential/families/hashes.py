@@ -26,7 +26,8 @@ FAMILY = Family(
         "fields": "FIELDS ($member)#",
         "when": "[NX | XX | GT | LT]",
         "lapsed": "<HGET @hash @name | HEXISTS @hash @name | HINCRBY @hash @name 1 | HSETNX @hash @name a"
-        " | HSTRLEN @hash @name | HMGET @hash @name>",
+        " | HSTRLEN @hash @name | HMGET @hash @name | HINCRBYFLOAT @hash @name 0.5 | HGETDEL @hash FIELDS 1 @name"
+        " | HGETEX @hash PERSIST FIELDS 1 @name | HSETEX @hash FXX FIELDS 1 @name a | HRANDFIELD @hash 0>",
     },
     forms=(
         Form("<HSET | HSET | HMSET> $hash ($member $value)+", 6),
@@ -56,7 +57,7 @@ FAMILY = Family(
         Form("HGETEX $hash <[$expiry | PERSIST] | {$expiry | PERSIST}> $fields", 2),
         Form("HSETEX $hash [FNX | FXX] [$expiry | KEEPTTL] FIELDS ($member $value)#", 2),
         Form("HSETEX $hash {FNX | FXX | $expiry | KEEPTTL} FIELDS ($member $value)#", 0.5),
-        Form("HPEXPIRE @hash 1 FIELDS 1 @name; DEBUG SLEEP 0.003; $lapsed; HLEN @hash", 0.05),
+        Form("HPEXPIRE @hash 1 FIELDS 1 @name; DEBUG SLEEP 0.003; $lapsed; HLEN @hash", 0.3),
     ),
     judges={
         "hgetall": _listing,
