@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "flywheel/engine/name_map.h"
+#include "flywheel/engine/roster.h"
 
 namespace flywheel {
 
@@ -38,6 +39,7 @@ class AffixMap {
   void erase(std::string_view affix) {
     if (--counts_by_length_[affix.size()] == 0) counts_by_length_.erase(affix.size());
     values_.erase(values_.find(affix));
+    if (is_sparse(values_.size(), values_.bucket_count())) values_.rehash(0);
   }
 
   // Calls visit(affix, value), shortest first. It must not add or erase.

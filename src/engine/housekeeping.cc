@@ -25,7 +25,10 @@ enum Job : unsigned { kExpiry, kEviction, kSnapshot, kGarbage, kMemory, kAging, 
 Housekeeping::Housekeeping(Engine& engine)
     : engine_(engine),
       memory_(engine.databases().dataset(), engine.stats()),
-      aging_(engine.databases().dataset(), engine.databases().access(), engine.settings(), engine.time().now_ns()) {}
+      aging_(engine.databases().dataset(), engine.databases().access(), engine.settings(), engine.time().now_ns()) {
+  memory_.also_compact(
+      [&engine](std::uint64_t& cursor, Budget& budget) { return engine.tracking().compact_some(cursor, budget); });
+}
 
 bool Housekeeping::changes_data() const { return !engine_.pause().active(); }
 

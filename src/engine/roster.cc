@@ -5,12 +5,6 @@
 #include "flywheel/engine/session.h"
 
 namespace flywheel {
-namespace {
-
-// What a burst made room for is given back once it is nearly all gone, which keeps the cost of that amortised.
-bool is_sparse(std::size_t size, std::size_t room) { return room > 64 && size < room / 16; }
-
-}  // namespace
 
 std::size_t Roster::topic_count(const Session& session) const {
   const auto places = places_.find(session.id);

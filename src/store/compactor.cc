@@ -13,12 +13,14 @@ bool Compactor::advance(Budget& budget) {
     cursor_ = 0;
     if (step_ == Step::kStopping) {
       step_ = Step::kIdle;
+    } else if (step_ == Step::kExtra) {
+      step_ = Step::kStopping;
     } else if (step_ == Step::kKeys || step_ == Step::kDeadlines) {
       step_ = step_ == Step::kKeys ? Step::kDeadlines : Step::kAlarms;
     } else {
       database_ = step_ == Step::kChoosing ? 0 : database_ + 1;
       const bool done = database_ == dataset_.count() || dataset_.store().heap().draining_slabs() == 0;
-      step_ = done ? Step::kStopping : Step::kKeys;
+      step_ = done ? Step::kExtra : Step::kKeys;
     }
   }
   return true;
@@ -34,6 +36,8 @@ bool Compactor::advance_step(Budget& budget) {
       return dataset_[database_].deadlines().compact_some(cursor_, budget);
     case Step::kAlarms:
       return dataset_[database_].alarms().compact_some(cursor_, budget);
+    case Step::kExtra:
+      return !extra_ || dataset_.store().heap().draining_slabs() == 0 || extra_(cursor_, budget);
     case Step::kStopping:
       return dataset_.store().heap().stop_draining(budget);
     case Step::kIdle:

@@ -14,6 +14,8 @@ class MemoryKeeper {
  public:
   MemoryKeeper(Dataset& dataset, Stats& stats) : heap_(dataset.store().heap()), stats_(stats), compactor_(dataset) {}
 
+  void also_compact(Compactor::Extra extra) { compactor_.set_extra(std::move(extra)); }
+
   // Once a second.
   void review();
   // MEMORY PURGE: compacts, and then releases every free page. It is over when busy() is false.

@@ -14,6 +14,9 @@ namespace flywheel {
 
 struct Session;
 
+// Whether a container should give back the room that a burst left behind. So seldom that the cost stays amortised.
+constexpr bool is_sparse(std::size_t size, std::size_t room) { return room > 64 && size < room / 16; }
+
 // Which sessions have joined which names: channels, patterns or watched keys. Joining and leaving take constant time,
 // amortised, and a name's members lie side by side, for sending to them all.
 //
