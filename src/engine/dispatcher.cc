@@ -21,12 +21,11 @@ using Outcome = RequestParser::Outcome;
 
 constexpr std::int64_t kSessionSliceNs = kNsPerMs;
 constexpr std::int64_t kEvictionSliceNs = 250 * kNsPerUs;
-constexpr std::size_t kMostUnauthenticatedInput = 128 * kKiB;
 // Scripts can invent error codes, so INFO counts only so many.
 constexpr std::size_t kMostErrorCodes = 128;
 
 constexpr std::uint32_t kUnusualFlags = kUnauthenticated | kInTransaction | kSubscribed | kMonitoring | kRepliesOff |
-                                        kSkipsReply | kSkipsNextReply | kNoTouch | kReplaying;
+                                        kSkipsReply | kSkipsNextReply | kNoTouch | kReplaying | kRestricted;
 
 Request request_of(const StoredRequest& stored) {
   return {.command = &stored.command(), .arguments = stored.arguments()};
@@ -50,9 +49,10 @@ Dispatcher::Dispatcher(Engine& engine)
 }
 
 void Dispatcher::serve(Session& session, std::string_view fresh) {
+  if (session.has(kSuspended)) return;
   InputBuffer& input = session.input;
   session.active_ns = time_.read();
-  time_.publish();
+  if (!busy_) time_.publish();
   if (input.empty()) {
     input.append(fresh.substr(serve_requests(session, fresh)));
   } else {
@@ -61,10 +61,7 @@ void Dispatcher::serve(Session& session, std::string_view fresh) {
   }
   const std::size_t waiting_bytes = input.view().size() + engine_.transactions().queued_bytes(session);
   if (waiting_bytes == 0) return;
-  const bool is_stranger = session.has(kUnauthenticated) && !settings_.requirepass.empty();
-  const auto limit =
-      is_stranger ? kMostUnauthenticatedInput : static_cast<std::size_t>(settings_.client_query_buffer_limit);
-  if (waiting_bytes > limit && !session.has(kClosing | kAwaitsServing)) {
+  if (waiting_bytes > sessions_.input_limit(session) && !session.has(kClosing | kAwaitsServing)) {
     ++stats_.client_query_buffer_limit_disconnections;
     engine_.host().log().warning("Closing client " + std::string(session.peer_address) +
                                  ": its input is past the limit");
@@ -116,7 +113,7 @@ std::size_t Dispatcher::serve_requests(Session& session, std::string_view input)
 void Dispatcher::parse_batch(Session& session, std::string_view input) {
   const RequestParser::Limits limits = {
       .longest_bulk = std::min(static_cast<std::size_t>(settings_.proto_max_bulk_len), Entry::kLongestField),
-      .authenticated = !session.has(kUnauthenticated) || settings_.requirepass.empty()};
+      .authenticated = !sessions_.is_stranger(session)};
   parsed_.clear();
   std::array<std::size_t, kBatchRequests + 1> first_words;
   first_words[0] = 0;
@@ -184,7 +181,8 @@ bool Dispatcher::dispatch(Session& session, const Request& request) {
   const Command* const command = request.command;
   const bool is_usual = command != nullptr && command->takes(request.arguments.size()) &&
                         command->spec.run != nullptr && !command->has(kDebugOnly) && !session.has(kUnusualFlags) &&
-                        !pause_.active() && !databases_.over_limit();
+                        !pause_.active() && !databases_.over_limit() && !busy_;
+  out_of_memory_ = false;
   sessions_.set_running(&session);
   bool taken = true;
   if (is_usual) [[likely]] {
@@ -197,7 +195,7 @@ bool Dispatcher::dispatch(Session& session, const Request& request) {
   session.last_command = command;
   sessions_.finish_request(session);
   sessions_.set_running(nullptr);
-  settle();
+  if (!busy_) settle();
   return taken;
 }
 
@@ -235,10 +233,12 @@ bool Dispatcher::dispatch_unusual(Session& session, const Request& request) {
 }
 
 Status Dispatcher::check(Session& session, const Request& request, std::uint32_t flags) {
-  FW_TRY(check_request(commands_, settings_, session, request));
+  FW_TRY(check_request(engine_, session, request));
   if (session.has(kReplaying)) return Status::ok();
-  if (!has_room() && (flags & kDenyOom) != 0) return kOutOfMemory;
-  return check_context(session, *request.command);
+  out_of_memory_ = !busy_ && !has_room();
+  if (out_of_memory_ && (flags & kDenyOom) != 0) return kOutOfMemory;
+  FW_TRY(check_context(session, *request.command));
+  return busy_ && !request.command->has(kAllowBusy) ? *busy_ : Status::ok();
 }
 
 // A write is admitted as long as room is still being made: the rest of that work goes on in the background.
@@ -271,7 +271,8 @@ void Dispatcher::refuse(Session& session, const Request& request, Reply reply, s
 
 void Dispatcher::prepare_databases(const Session& session) {
   DbContext& context = databases_.context();
-  context.lapsed = session.has(kReplaying) ? Lapsed::kKeep : pause_.active() ? Lapsed::kHide : Lapsed::kDelete;
+  const Lapsed for_clients = pause_.active() || busy_ ? Lapsed::kHide : Lapsed::kDelete;
+  context.lapsed = session.has(kReplaying) ? Lapsed::kKeep : for_clients;
   context.touches = !session.has(kNoTouch);
 }
 
@@ -309,8 +310,41 @@ bool Dispatcher::run(Session& session, const Request& request, Reply reply, Call
 void Dispatcher::run_queued(const StoredRequest& request, Call& exec) {
   Session& session = exec.session();
   exec.reply().set_protocol(session.protocol);
+  if (const Status ran = run_inner(session, request_of(request), exec.reply(), Call::Origin::kTransaction); !ran) {
+    exec.reply().error(ran.message());
+    count_error(ran.message());
+  }
+}
+
+Status Dispatcher::run_scripted(Session& session, const Request& request, Reply reply) {
+  return run_inner(session, request, reply, Call::Origin::kScript);
+}
+
+Status Dispatcher::run_inner(Session& session, const Request& request, Reply reply, Call::Origin origin) {
+  if (session.has(kRestricted)) {
+    if (Status allowed = check_rights(engine_, session, request, origin); !allowed) {
+      ++request.command->stats.rejected_calls;
+      return allowed;
+    }
+  }
   prepare_databases(session);
-  run(session, request_of(request), exec.reply(), Call::Origin::kTransaction);
+  run(session, request, reply, origin);
+  return Status::ok();
+}
+
+bool Dispatcher::serve_others(Error refusal) {
+  // The running request lives in these two, and finds them as they were. Moving keeps the words where they are.
+  const Batch batch = batch_;
+  ParsedWords parsed = std::exchange(parsed_, {});
+  const bool was_out_of_memory = out_of_memory_;
+  bool goes_on = true;
+  busy_ = refusal;
+  sessions_.suspend_running([&] { goes_on = engine_.host().serve_others(); });
+  busy_.reset();
+  out_of_memory_ = was_out_of_memory;
+  parsed_ = std::move(parsed);
+  batch_ = batch;
+  return goes_on;
 }
 
 void Dispatcher::settle() {

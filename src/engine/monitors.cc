@@ -36,7 +36,7 @@ void Monitors::add(Session& session) {
 void Monitors::show(const Call& call) {
   const std::int64_t now_us = time_.unix_us();
   std::string line = fmt::format("{}.{:06} [{} {}]", now_us / 1'000'000, now_us % 1'000'000, call.session().database,
-                                 origin_of(call.session()));
+                                 call.origin() == Call::Origin::kScript ? "lua" : origin_of(call.session()));
   for (std::size_t index = 0; index < call.size(); ++index) {
     line.append(" ").append(quote(shown_argument(call, index)));
   }

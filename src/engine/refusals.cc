@@ -3,6 +3,8 @@
 #include <string>
 
 #include "flywheel/base/text.h"
+#include "flywheel/engine/engine.h"
+#include "flywheel/engine/sessions.h"
 
 namespace flywheel {
 namespace {
@@ -30,24 +32,28 @@ Status unknown_command(const CommandTable& commands, Arguments arguments) {
 
 }  // namespace
 
-Status check_request(const CommandTable& commands, const Settings& settings, const Session& session,
-                     const Request& request) {
-  if (request.command == nullptr) return unknown_command(commands, request.arguments);
+Status check_request(Engine& engine, Session& session, const Request& request) {
+  if (request.command == nullptr) return unknown_command(engine.commands(), request.arguments);
   const Command& command = *request.command;
   if (!command.takes(request.arguments.size()) || command.spec.run == nullptr) {
     return Status::failure("ERR wrong number of arguments for " + quoted(command.spec.name) + " command");
   }
-  const Permission debug = settings.enable_debug_command;
+  const Permission debug = engine.settings().enable_debug_command;
   if (command.has(kDebugOnly) && debug != Permission::kYes && !(debug == Permission::kLocal && session.has(kLocal))) {
     return Error{
         "ERR DEBUG command not allowed. Start the server with enable-debug-command set to \"yes\", or to \"local\" "
         "and connect from its machine."};
   }
-  if (session.has(kUnauthenticated) && !settings.requirepass.empty() && !command.has(kNoAuth)) {
+  if (engine.sessions().is_stranger(session) && !command.has(kNoAuth)) {
     return Error{"NOAUTH Authentication required."};
   }
-  if (session.has(kInTransaction) && command.has(kNoMulti))
+  if (session.has(kInTransaction) && command.has(kNoMulti)) {
     return Error{"ERR Command not allowed inside a transaction"};
+  }
+  return session.has(kRestricted) ? check_rights(engine, session, request, Call::Origin::kClient) : Status::ok();
+}
+
+Status check_rights(Engine& /*engine*/, Session& /*session*/, const Request& /*request*/, Call::Origin /*origin*/) {
   return Status::ok();
 }
 

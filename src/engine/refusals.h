@@ -7,11 +7,10 @@
 // Why a request may be refused before it runs, in Redis's order and words.
 namespace flywheel {
 
-inline constexpr Error kOutOfMemory = {"OOM command not allowed when used memory > 'maxmemory'."};
-
 // That the command exists, has its arguments, and is allowed to this client.
-Status check_request(const CommandTable& commands, const Settings& settings, const Session& session,
-                     const Request& request);
+Status check_request(Engine& engine, Session& session, const Request& request);
+// That the user of a kRestricted session may run it. It is asked again when EXEC or a script is about to.
+Status check_rights(Engine& engine, Session& session, const Request& request, Call::Origin origin);
 // That the command suits a session that is subscribed or monitoring.
 Status check_context(const Session& session, const Command& command);
 

@@ -4,8 +4,12 @@
 #include <string>
 #include <utility>
 
+#include "flywheel/base/bytes.h"
+
 namespace flywheel {
 namespace {
+
+constexpr std::size_t kMostStrangerInput = 128 * kKiB;
 
 constexpr Error kProtectedMode = {
     "DENIED Flywheel is in protected mode: no password is set, so it serves only clients on this machine. To serve "
@@ -34,6 +38,7 @@ Result<Session*> Sessions::open(const Endpoints& endpoints) {
   session.opened_ns = session.active_ns = host_.clock().monotonic_ns();
   session.set(kUnixSocket, endpoints.is_unix_socket);
   session.set(kLocal, endpoints.is_local);
+  session.set(kTls, endpoints.is_tls);
   session.set(kUnauthenticated, !settings_.requirepass.empty());
   return &session;
 }
@@ -52,8 +57,8 @@ void Sessions::reset(Session& session) {
 void Sessions::remove(Session& session) {
   session.set(kClosing);
   reset(session);
-  if (session.has(kAwaitsServing)) std::ranges::replace(to_serve_, &session, nullptr);
-  if (session.has(kAwaitsFlush)) std::ranges::replace(to_flush_, &session, nullptr);
+  if (session.has(kAwaitsServing)) std::erase(to_serve_, &session);
+  if (session.has(kAwaitsFlush)) std::erase(to_flush_, &session);
   std::erase_if(holds_, [&](const Hold& hold) { return hold.session == &session; });
   sessions_.erase(std::uint64_t{session.id});
 }
@@ -61,6 +66,21 @@ void Sessions::remove(Session& session) {
 Session* Sessions::find(std::uint64_t id) {
   const auto found = sessions_.find(id);
   return found != sessions_.end() ? &found->second : nullptr;
+}
+
+void Sessions::suspend_running(FunctionRef<void()> action) {
+  Session& session = *std::exchange(running_, nullptr);
+  OutputBuffer pushes(memory_);
+  pushes.take_from(own_pushes_);
+  session.set(kSuspended);
+  action();
+  resume(session, kSuspended);
+  own_pushes_.take_from(pushes);
+  running_ = &session;
+}
+
+std::size_t Sessions::input_limit(const Session& session) const {
+  return is_stranger(session) ? kMostStrangerInput : static_cast<std::size_t>(settings_.client_query_buffer_limit);
 }
 
 Reply Sessions::push_to(Session& session) {
@@ -139,15 +159,13 @@ void Sessions::resume(Session& session, std::uint32_t stopping_flags) {
   to_serve_.push_back(&session);
 }
 
-void Sessions::drain(std::vector<Session*>& queue, SessionFlag flag, FunctionRef<void(Session&)> visit) {
-  const std::size_t count = queue.size();
-  for (std::size_t index = 0; index < count; ++index) {
-    Session* const session = std::exchange(queue[index], nullptr);
-    if (session == nullptr) continue;
-    session->set(flag, false);
-    visit(*session);
+void Sessions::drain(std::deque<Session*>& queue, SessionFlag flag, FunctionRef<void(Session&)> visit) {
+  for (std::size_t left = queue.size(); left > 0 && !queue.empty(); --left) {
+    Session& session = *queue.front();
+    queue.pop_front();
+    session.set(flag, false);
+    visit(session);
   }
-  queue.erase(queue.begin(), queue.begin() + static_cast<std::ptrdiff_t>(count));
 }
 
 void Sessions::check_times() {

@@ -5,7 +5,9 @@
 #include <charconv>
 
 #include "flywheel/base/bytes.h"
+#include "flywheel/base/check.h"
 #include "flywheel/base/numbers.h"
+#include "flywheel/protocol/reply_sink.h"
 
 namespace flywheel {
 namespace {
@@ -31,11 +33,23 @@ inline void write_short(OutputBuffer& output, std::string_view bytes) {
 
 }  // namespace
 
+bool Reply::overflowed() const { return to_sink_ ? sink_->overflowed() : output_->overflowed(); }
+
 void Reply::head(char kind, std::int64_t number) {
-  output_->commit(write_head(output_->reserve(kLongestHead), kind, number));
+  if (!to_sink_) [[likely]] {
+    output_->commit(write_head(output_->reserve(kLongestHead), kind, number));
+  } else if (kind == ':') {
+    sink_->integer(number);
+  } else {
+    sink_->open(ReplySink::Aggregate{kind}, static_cast<std::size_t>(number));
+  }
 }
 
 void Reply::line(char kind, std::string_view text) {
+  if (to_sink_) [[unlikely]] {
+    sink_->text(ReplySink::Text{kind}, text);
+    return;
+  }
   write_short(*output_, {&kind, 1});
   while (!text.empty()) {
     const std::string_view part = text.substr(0, OutputBuffer::kMostReserved);
@@ -46,7 +60,13 @@ void Reply::line(char kind, std::string_view text) {
   write_short(*output_, kLineEnd);
 }
 
-void Reply::ok() { write_short(*output_, "+OK\r\n"); }
+void Reply::ok() {
+  if (to_sink_) [[unlikely]] {
+    simple("OK");
+  } else {
+    write_short(*output_, "+OK\r\n");
+  }
+}
 
 void Reply::real(double number) { real(NumberText(number).view()); }
 
@@ -59,6 +79,10 @@ void Reply::real(std::string_view digits) {
 }
 
 void Reply::bulk(std::string_view bytes) {
+  if (to_sink_) [[unlikely]] {
+    sink_->text(ReplySink::Text::kBulk, bytes);
+    return;
+  }
   const auto length = static_cast<std::int64_t>(bytes.size());
   if (const std::size_t room = kLongestHead + bytes.size() + kLineEnd.size(); room <= OutputBuffer::kMostReserved) {
     output_->commit(copy_bytes(copy_bytes(write_head(output_->reserve(room), '$', length), bytes), kLineEnd));
@@ -70,6 +94,10 @@ void Reply::bulk(std::string_view bytes) {
 }
 
 void Reply::bulk(const SharedBytes& bytes) {
+  if (to_sink_) [[unlikely]] {
+    sink_->text(ReplySink::Text::kBulk, bytes->view());
+    return;
+  }
   head('$', static_cast<std::int64_t>(bytes->size));
   output_->append(bytes);
   write_short(*output_, kLineEnd);
@@ -80,6 +108,10 @@ void Reply::verbatim(std::string_view text) {
     bulk(text);
     return;
   }
+  if (to_sink_) {
+    sink_->text(ReplySink::Text::kVerbatim, text);
+    return;
+  }
   constexpr std::string_view kFormat = "txt:";
   head('=', static_cast<std::int64_t>(kFormat.size() + text.size()));
   write_short(*output_, kFormat);
@@ -87,11 +119,38 @@ void Reply::verbatim(std::string_view text) {
   write_short(*output_, kLineEnd);
 }
 
-void Reply::null() { write_short(*output_, resp3() ? "_\r\n" : "$-1\r\n"); }
+void Reply::null() {
+  if (to_sink_) [[unlikely]] {
+    sink_->null();
+  } else {
+    write_short(*output_, resp3() ? "_\r\n" : "$-1\r\n");
+  }
+}
 
-void Reply::null_array() { write_short(*output_, resp3() ? "_\r\n" : "*-1\r\n"); }
+void Reply::null_array() {
+  if (to_sink_ || resp3()) {
+    null();
+  } else {
+    write_short(*output_, "*-1\r\n");
+  }
+}
+
+void Reply::encoded(const SharedBytes& items) {
+  FW_CHECK(!to_sink_);
+  output_->append(items);
+}
+
+Reply::Deferred Reply::defer() {
+  if (!to_sink_) return {output_->leave_gap()};
+  sink_->open_deferred();
+  return {};
+}
 
 void Reply::finish(Deferred deferred, char kind, std::size_t count) {
+  if (to_sink_) [[unlikely]] {
+    sink_->close_deferred(ReplySink::Aggregate{kind}, count);
+    return;
+  }
   std::array<char, kLongestHead> text;
   output_->fill_gap(deferred.gap, {text.data(), write_head(text.data(), kind, static_cast<std::int64_t>(count))});
 }

@@ -43,7 +43,8 @@ Connections::Connections(Engine& engine, Poller& poller)
       stats_(engine.stats()),
       time_(engine.time()),
       poller_(poller),
-      buffer_(std::make_unique_for_overwrite<char[]>(kReadBufferBytes)) {}
+      buffer_(std::make_unique_for_overwrite<char[]>(kReadBufferBytes)),
+      spare_buffer_(std::make_unique_for_overwrite<char[]>(kReadBufferBytes)) {}
 
 void Connections::adopt(Descriptor socket, const Sessions::Endpoints& endpoints) {
   if (!poller_.add(socket.get())) return;
@@ -77,7 +78,7 @@ bool Connections::handle(const epoll_event& event) {
 void Connections::read(Connection& connection) {
   Session& session = *connection.session;
   // While earlier input waits only for us, the rest is left to the socket, which slows the client down.
-  if (session.has(kAwaitsServing | kHeld | kClosing)) return;
+  if (session.has(kAwaitsServing | kHeld | kClosing | kSuspended)) return;
   // The rest of a long request goes straight to where its start is.
   const bool is_direct = session.input.view().size() >= kReadBufferBytes / 4 && session.input.lacks_expected();
   std::span<char> room = is_direct ? session.input.room(1) : std::span(buffer_.get(), kReadBufferBytes);
@@ -93,8 +94,8 @@ void Connections::read(Connection& connection) {
   stats_.total_net_input_bytes += bytes;
   session.bytes_in += bytes;
   if (is_direct) session.input.commit(bytes);
-  dispatcher_.serve(session, {room.data(), is_direct ? 0 : bytes});
   connection.readable = bytes == room.size() || connection.peer_closed;
+  dispatcher_.serve(session, {room.data(), is_direct ? 0 : bytes});
   if (connection.readable) read_later(connection);
 }
 
@@ -103,12 +104,11 @@ void Connections::read_later(Connection& connection) {
 }
 
 void Connections::continue_unfinished() {
-  const std::size_t count = unread_.size();
-  for (std::size_t index = 0; index < count; ++index) {
-    Connection& connection = connections_[static_cast<std::size_t>(unread_[index])];
+  for (std::size_t left = unread_.size(); left > 0 && !unread_.empty(); --left) {
+    Connection& connection = connections_[static_cast<std::size_t>(unread_.front())];
+    unread_.pop_front();
     if (std::exchange(connection.in_unread, false)) read(connection);
   }
-  unread_.erase(unread_.begin(), unread_.begin() + static_cast<std::ptrdiff_t>(count));
   if (!sessions_.any_to_serve()) return;
   sessions_.for_each_to_serve([this](Session& session) {
     dispatcher_.serve(session);
@@ -138,6 +138,7 @@ void Connections::write(Connection& connection) {
 }
 
 void Connections::flush(Session& session) {
+  if (session.has(kSuspended)) return;
   Connection& connection = connections_[static_cast<std::size_t>(session.descriptor)];
   const bool is_held = session.has(kHeld);
   if (connection.writable && !is_held && !session.has(kClosing) && !session.output.empty()) write(connection);

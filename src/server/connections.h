@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
-#include <vector>
 
 #include "flywheel/engine/engine.h"
 #include "flywheel/engine/sessions.h"
@@ -25,6 +25,8 @@ class Connections {
   bool any_unfinished() const { return !unread_.empty(); }
   // Sends what is waiting, and closes the connections that are to be closed.
   void flush();
+  // Around a nested turn, since the suspended request views the read buffer.
+  void swap_buffers() { buffer_.swap(spare_buffer_); }
 
  private:
   struct Connection {
@@ -47,9 +49,10 @@ class Connections {
   Stats& stats_;
   const Timekeeper& time_;
   Poller& poller_;
-  std::vector<Connection> connections_;  // By descriptor.
-  std::vector<int> unread_;
+  std::deque<Connection> connections_;  // By descriptor. A nested turn may add some, and must move none.
+  std::deque<int> unread_;
   std::unique_ptr<char[]> buffer_;
+  std::unique_ptr<char[]> spare_buffer_;
 };
 
 }  // namespace flywheel

@@ -23,6 +23,7 @@ class Server {
  public:
   Server(Config& config, SystemHost& host) : host_(host), engine_(config, host) {
     install_commands(engine_);
+    host.set_nested_turn([this] { nested_turn(); });
     config.on_change({"port", "bind"}, [this] { return listeners_.listen_on_tcp(); });
     config.on_change({"maxclients"}, [this] { return allow_clients(engine_.settings().maxclients); });
     signals_.async_wait([this](const std::error_code& /*error*/, int signal) {
@@ -48,20 +49,36 @@ class Server {
     std::int64_t due_ns = 0;
     while (!host_.stopping()) {
       const bool is_busy = accepts_ || connections_.any_unfinished() || engine_.sessions().any_to_flush();
-      const std::span<const epoll_event> events = poller_.wait(time.now_ns(), is_busy ? 0 : due_ns);
+      events_ = poller_.wait(time.now_ns(), is_busy ? 0 : due_ns);
       time.start_turn();
-      if (events.empty() && !is_busy && due_ns > time.now_ns()) io_.poll();  // A signal ended the wait.
-      connections_.continue_unfinished();
-      for (const epoll_event& event : events) {
-        if (!connections_.handle(event) && !poller_.is_timer(event)) accepts_ = true;
-      }
-      if (accepts_) accepts_ = listeners_.accept();
+      if (events_.empty() && !is_busy && due_ns > time.now_ns()) io_.poll();  // A signal ended the wait.
+      serve_sockets();
       due_ns = engine_.housekeeping().finish_turn();
       connections_.flush();
     }
   }
 
  private:
+  void serve_sockets() {
+    connections_.continue_unfinished();
+    while (!events_.empty()) {
+      const epoll_event event = events_.front();
+      events_ = events_.subspan(1);
+      if (!connections_.handle(event) && !poller_.is_timer(event)) accepts_ = true;
+    }
+    if (accepts_) accepts_ = listeners_.accept();
+  }
+
+  // A turn inside a long command: it takes over the events that the outer turn has not reached, and does no background
+  // work. Signals wait too, so that they never stop a script halfway.
+  void nested_turn() {
+    if (events_.empty()) events_ = poller_.wait(0, 0);
+    connections_.swap_buffers();
+    serve_sockets();
+    connections_.swap_buffers();
+    connections_.flush();
+  }
+
   SystemHost& host_;
   Engine engine_;
   asio::io_context io_{1};
@@ -69,6 +86,7 @@ class Server {
   Poller poller_;
   Connections connections_{engine_, poller_};
   Listeners listeners_{io_, engine_, poller_, connections_};
+  std::span<const epoll_event> events_;  // Those that are still to be handled.
   bool accepts_ = false;
 };
 

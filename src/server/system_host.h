@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <utility>
+
 #include "flywheel/engine/host.h"
 
 namespace flywheel {
@@ -22,7 +25,12 @@ class SystemHost final : public Host {
   ProcessUsage usage() override;
   std::uint64_t entropy() override;
   void shut_down() override { stopping_ = true; }
+  bool serve_others() override {
+    nested_turn_();
+    return !stopping_;
+  }
 
+  void set_nested_turn(std::function<void()> turn) { nested_turn_ = std::move(turn); }
   bool stopping() const { return stopping_; }
 
  private:
@@ -30,6 +38,7 @@ class SystemHost final : public Host {
   Files& files_;
   Log& log_;
   ProcessFacts facts_;
+  std::function<void()> nested_turn_;
   bool stopping_ = false;
 };
 

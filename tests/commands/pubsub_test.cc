@@ -20,7 +20,8 @@ namespace {
 
 TEST(PubSub, CountsShardChannelsApart) {
   expect_dialogue({
-      {1, "SUBSCRIBE a b a; PSUBSCRIBE a*", "*3 subscribe a :1 *3 subscribe b :2 *3 subscribe a :2 *3 psubscribe a* :3"},
+      {1, "SUBSCRIBE a b a; PSUBSCRIBE a*",
+       "*3 subscribe a :1 *3 subscribe b :2 *3 subscribe a :2 *3 psubscribe a* :3"},
       {1, "SSUBSCRIBE a", "*3 ssubscribe a :1"},
       {2, "PUBLISH a x; SPUBLISH a y; SPUBLISH b z", ":2 :1 :0"},
       {1, "", "*3 message a x *4 pmessage a* a x *3 smessage a y"},
@@ -30,7 +31,8 @@ TEST(PubSub, CountsShardChannelsApart) {
        "*3 unsubscribe b :2 *3 unsubscribe c :2 *3 unsubscribe a :1 *3 unsubscribe $-1 :1"},
       {1, "PUNSUBSCRIBE; PING", "*3 punsubscribe a* :0 *2 pong "},
       {1, "SUNSUBSCRIBE; PING", "*3 sunsubscribe a :0 +PONG"},
-      {2, "PUBSUB CHANNELS a b", "-ERR unknown subcommand or wrong number of arguments for 'CHANNELS'. Try PUBSUB HELP."},
+      {2, "PUBSUB CHANNELS a b",
+       "-ERR unknown subcommand or wrong number of arguments for 'CHANNELS'. Try PUBSUB HELP."},
   });
 }
 
@@ -61,9 +63,9 @@ TEST(PubSub, ResetAndLeavingEndSubscriptions) {
 
 TEST(PubSub, PublishingIsAnEffectEvenWithoutReceivers) {
   TestServer server;
-  EffectLog effects(server);
+  const EffectRecorder effects(server);
   server.run("PUBLISH a x; SPUBLISH b y");
-  EXPECT_EQ(effects.take(), "PUBLISH a x; SPUBLISH b y");
+  EXPECT_EQ(effects.commands(), "PUBLISH a x; SPUBLISH b y");
 }
 
 TEST(PubSub, ReceiversShareOneCopyOfAMessage) {

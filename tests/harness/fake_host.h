@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -15,11 +16,12 @@ class FakeClock final : public Clock {
   static constexpr std::int64_t kStartUnixMs = 1'800'000'000'000;
 
   std::int64_t unix_us() override { return kStartUnixMs * 1000 + wall_shift_us + elapsed_us; }
-  std::int64_t monotonic_ns() override { return (1'000'000 + elapsed_us) * kNsPerUs; }
+  std::int64_t monotonic_ns() override { return (1'000'000 + (elapsed_us += step_us)) * kNsPerUs; }
   void sleep_us(std::int64_t duration_us) override { elapsed_us += duration_us; }
 
   std::int64_t elapsed_us = 0;
   std::int64_t wall_shift_us = 0;
+  std::int64_t step_us = 0;  // How far each reading of the monotonic clock moves it.
 };
 
 // Files in memory, by absolute path. Every folder exists, unless its name contains "missing".
@@ -56,8 +58,13 @@ class FakeHost final : public Host {
   ProcessUsage usage() override { return {.resident_bytes = 8 << 20}; }
   std::uint64_t entropy() override { return random_.next(); }
   void shut_down() override { was_shut_down = true; }
+  bool serve_others() override {
+    if (on_serve_others) on_serve_others();
+    return !was_shut_down;
+  }
 
   bool was_shut_down = false;
+  std::function<void()> on_serve_others;
 
  private:
   FakeClock clock_;

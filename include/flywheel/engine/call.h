@@ -44,7 +44,7 @@ struct Request {
 // One run of one command: all that its handler sees.
 class Call {
  public:
-  enum class Origin : std::uint8_t { kClient, kRetry, kTransaction };
+  enum class Origin : std::uint8_t { kClient, kRetry, kTransaction, kScript };
 
   Call(Engine& engine, const Settings& settings, Session& session, const Request& request, Db db, Reply reply,
        Origin origin)
@@ -93,8 +93,8 @@ class Call {
   void replicate(std::initializer_list<std::string_view> command) { replicate({command.begin(), command.size()}); }
   bool replicated() const { return replicated_; }
 
-  // False inside EXEC, where a command answers as Redis does when it finds nothing.
-  bool may_block() const { return origin_ != Origin::kTransaction; }
+  // False inside EXEC and scripts, where a command answers as Redis does when it finds nothing.
+  bool may_block() const { return origin_ == Origin::kClient || origin_ == Origin::kRetry; }
   // Takes the place of a reply: `return call.block(...)`. Requires may_block(). A command that is run again and blocks
   // again keeps its place in the queue and its deadline.
   Status block(const Wait& wait);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,8 @@ class Pause;
 class Sessions;
 class Timekeeper;
 
+inline constexpr Error kOutOfMemory = {"OOM command not allowed when used memory > 'maxmemory'."};
+
 // Turns input into replies: parses a batch of requests, prefetches their keys, and then checks and runs each in order.
 class Dispatcher {
  public:
@@ -30,6 +33,14 @@ class Dispatcher {
   void serve(Session& session, std::string_view fresh = {});
   // For EXEC: runs a request that was checked when it was queued, and writes its reply.
   void run_queued(const StoredRequest& request, Call& exec);
+  // For scripts: runs a request that exists and has its arguments, and writes its reply. It fails, having written
+  // nothing, if the session's user may not run it. The other checks are the script's to make. Nothing is evicted.
+  Status run_scripted(Session& session, const Request& request, Reply reply);
+  // Whether memory was over its limit, with nothing to evict, when the client's present request began.
+  bool out_of_memory() const { return out_of_memory_; }
+  // For a long script: gives the other clients a turn, in which all but kAllowBusy commands get `refusal`. Meanwhile
+  // the running Call must not be looked at. Returns false if the script should end because the process is to.
+  bool serve_others(Error refusal);
   // Ends an atomic step: commits its effects, and serves the blocked clients that it woke.
   void settle();
 
@@ -62,6 +73,7 @@ class Dispatcher {
   bool has_room();
   // Returns false if the command blocked.
   bool run(Session& session, const Request& request, Reply reply, Call::Origin origin);
+  Status run_inner(Session& session, const Request& request, Reply reply, Call::Origin origin);
   void prepare_databases(const Session& session);
 
   Engine& engine_;
@@ -76,6 +88,8 @@ class Dispatcher {
   Monitors& monitors_;
   ParsedWords parsed_;
   Batch batch_;
+  std::optional<Error> busy_;  // During serve_others().
+  bool out_of_memory_ = false;
   OutputBuffer unsent_;  // Takes the replies that CLIENT REPLY has switched off.
   std::map<std::string, std::uint64_t, std::less<>> error_counts_;
 };

@@ -41,6 +41,9 @@ class Host {
   virtual std::uint64_t entropy() = 0;
   // Ends the process cleanly, once the present turn is over.
   virtual void shut_down() = 0;
+  // Gives the other clients one turn, without waiting, from inside a command. Only Dispatcher::serve_others() calls it.
+  // Returns false once the process is to end.
+  virtual bool serve_others() = 0;
 };
 
 }  // namespace flywheel

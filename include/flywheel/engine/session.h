@@ -13,6 +13,7 @@
 namespace flywheel {
 
 struct Command;
+class User;
 
 enum SessionFlag : std::uint32_t {
   // These change how requests are checked or answered.
@@ -25,24 +26,27 @@ enum SessionFlag : std::uint32_t {
   kSkipsReply = 1U << 6,      // Of the request that is running.
   kSkipsNextReply = 1U << 7,  // Set by CLIENT REPLY SKIP.
   kNoTouch = 1U << 8,
-  kReplaying = 1U << 9,  // It repeats another server's effects: no check refuses them, and they expire nothing.
+  kReplaying = 1U << 9,    // It repeats another server's effects: no check refuses them, and they expire nothing.
+  kRestricted = 1U << 10,  // Its user may not do everything.
 
   // While any of these is set, no request is served.
   kBlocked = 1U << 12,
   kPaused = 1U << 13,
   kHeld = 1U << 14,  // Nor is any output sent.
   kClosingAfterReply = 1U << 15,
-  kClosing = 1U << 16,  // Its output is dropped.
+  kClosing = 1U << 16,    // Its output is dropped.
+  kSuspended = 1U << 17,  // In the middle of a long request while others are served; its connection is left alone.
 
   kNoEvict = 1U << 20,
   kUnixSocket = 1U << 21,
   kLocal = 1U << 22,  // On a Unix socket or a loopback address.
   kUnderstandsRedirect = 1U << 23,
-  kAwaitsFlush = 1U << 24,  // These two say that it is in one of Sessions' queues.
-  kAwaitsServing = 1U << 25,
+  kTls = 1U << 24,
+  kAwaitsFlush = 1U << 25,  // These two say that it is in one of Sessions' queues.
+  kAwaitsServing = 1U << 26,
 };
 
-inline constexpr std::uint32_t kStoppedFlags = kBlocked | kPaused | kHeld | kClosingAfterReply | kClosing;
+inline constexpr std::uint32_t kStoppedFlags = kBlocked | kPaused | kHeld | kClosingAfterReply | kClosing | kSuspended;
 
 // One client's connection, as the engine sees it. What only some clients have (subscriptions, a transaction, a wait) is
 // kept by the part of the engine that it concerns, under the session's id, so that an idle one stays small.
@@ -72,6 +76,7 @@ struct Session {
   InputBuffer input;
   RequestParser parser;
 
+  const User* user = nullptr;
   const Command* last_command = nullptr;
   std::int64_t active_ns = 0;  // Times are on the monotonic clock.
   std::uint64_t commands = 0;

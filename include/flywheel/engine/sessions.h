@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory_resource>
@@ -26,6 +27,7 @@ class Sessions {
     std::string_view local_address;
     bool is_unix_socket = false;
     bool is_local = true;
+    bool is_tls = false;
   };
 
   Sessions(Heap& heap, const Settings& settings, Host& host, Stats& stats);
@@ -46,6 +48,15 @@ class Sessions {
   // The session whose command is running; null in background work.
   Session* running() const { return running_; }
   void set_running(Session* session) { running_ = session; }
+  // Sets the running session aside, with the pushes that wait for its reply, while `action` serves others.
+  void suspend_running(FunctionRef<void()> action);
+
+  // Whether it must authenticate before it may do anything.
+  bool is_stranger(const Session& session) const {
+    return session.has(kUnauthenticated) && !settings_.requirepass.empty();
+  }
+  // How much input may wait for it, queued commands included.
+  std::size_t input_limit(const Session& session) const;
 
   // For output that is no reply to the session's own request: a message, an invalidation, a line of MONITOR.
   // The running session gets it after its reply. Use the Reply at once.
@@ -76,7 +87,7 @@ class Sessions {
 
   bool any_to_serve() const { return !to_serve_.empty(); }
   bool any_to_flush() const { return !to_flush_.empty(); }
-  // These two empty their queue. Sessions that are queued meanwhile wait for the next call.
+  // These two empty their queue. Sessions that are queued meanwhile wait for the next call. They may be nested.
   void for_each_to_serve(FunctionRef<void(Session&)> serve) { drain(to_serve_, kAwaitsServing, serve); }
   void for_each_to_flush(FunctionRef<void(Session&)> flush) { drain(to_flush_, kAwaitsFlush, flush); }
 
@@ -96,7 +107,7 @@ class Sessions {
     to_flush_.push_back(&session);
   }
   void finish_unusual_request(Session& session);
-  void drain(std::vector<Session*>& queue, SessionFlag flag, FunctionRef<void(Session&)> visit);
+  static void drain(std::deque<Session*>& queue, SessionFlag flag, FunctionRef<void(Session&)> visit);
 
   const Settings& settings_;
   Host& host_;
@@ -112,8 +123,8 @@ class Sessions {
   std::size_t lowest_limit_ = 0;
   bool any_over_soft_limit_ = false;
 
-  std::vector<Session*> to_serve_;  // A removed session leaves a null.
-  std::vector<Session*> to_flush_;
+  std::deque<Session*> to_serve_;
+  std::deque<Session*> to_flush_;
   std::vector<Hold> holds_;
 };
 

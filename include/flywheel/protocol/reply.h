@@ -9,6 +9,8 @@
 
 namespace flywheel {
 
+class ReplySink;
+
 enum class Protocol : std::uint8_t { kResp2 = 2, kResp3 = 3 };
 
 // Writes replies in a connection's protocol. Where RESP2 lacks a type, it gets what Redis sends in its place.
@@ -20,11 +22,12 @@ class Reply {
   };
 
   Reply(OutputBuffer& output, Protocol protocol) : output_(&output), protocol_(protocol) {}
+  Reply(ReplySink& sink, Protocol protocol) : sink_(&sink), protocol_(protocol), to_sink_(true) {}
 
   bool resp3() const { return protocol_ == Protocol::kResp3; }
   void set_protocol(Protocol protocol) { protocol_ = protocol; }
   // The client will be closed, and nothing more is kept. A loop that a client's number drives should stop.
-  bool overflowed() const { return output_->overflowed(); }
+  bool overflowed() const;
 
   void ok();
   // These two turn line breaks into spaces. A handler returns its error; error() is for one inside an aggregate.
@@ -54,23 +57,28 @@ class Reply {
   void map(std::size_t pairs) { head(resp3() ? '%' : '*', static_cast<std::int64_t>(resp3() ? pairs : 2 * pairs)); }
 
   // Costs more than a length given at once.
-  [[nodiscard]] Deferred defer() { return {output_->leave_gap()}; }
+  [[nodiscard]] Deferred defer();
   void finish_array(Deferred deferred, std::size_t items) { finish(deferred, '*', items); }
   void finish_set(Deferred deferred, std::size_t items) { finish(deferred, resp3() ? '~' : '*', items); }
   void finish_map(Deferred deferred, std::size_t pairs) {
     finish(deferred, resp3() ? '%' : '*', resp3() ? pairs : 2 * pairs);
   }
 
-  // Items that are already RESP and the same in both protocols, shared by all who receive them.
-  void encoded(const SharedBytes& items) { output_->append(items); }
+  // Items that are already RESP and the same in both protocols, shared by all who receive them. Not for a sink.
+  void encoded(const SharedBytes& items);
 
  private:
   void head(char kind, std::int64_t number);
   void line(char kind, std::string_view text);
   void finish(Deferred deferred, char kind, std::size_t count);
 
-  OutputBuffer* output_;
+  // A union, so that a Reply is passed in two registers.
+  union {
+    OutputBuffer* output_;
+    ReplySink* sink_;
+  };
   Protocol protocol_;
+  bool to_sink_ = false;
 };
 
 }  // namespace flywheel
