@@ -224,6 +224,7 @@ TEST(StreamCommands, AnnounceAndReplicate) {
       {"XTRIM s MAXLEN ~ 1", "", ""},
       {"XACKDEL s g IDS 2 1 3", "xdel!", "XACK s g 1-0; XDEL s 1-0;"},
       {"XGROUP SETID s g $", "xgroup-setid", "XGROUP SETID s g $;"},
+      {"XGROUP SETID s g 0 ENTRIESREAD 99", "xgroup-setid", "XGROUP SETID s g 0 ENTRIESREAD 3;"},
       {"XREADGROUP GROUP g d STREAMS s >", "xgroup-createconsumer",
        "XGROUP CREATECONSUMER s g d; XCLAIM s g d 0 3-0 TIME 1800000000000 RETRYCOUNT 1 FORCE JUSTID; "
        "XGROUP SETID s g 3-0 ENTRIESREAD 3;"},

@@ -85,6 +85,10 @@ Status set_id(Call& call) {
   }
   stream.edit_group(call.arg(3)).set_position(position);
   call.db().changed_unwatched(call.key(2), {kStreamEvents, "xgroup-setid"});
+  if (position.entries_read != options.entries_read) {
+    call.replicate(
+        {"XGROUP", "SETID", call.arg(2), call.arg(3), call.arg(4), "ENTRIESREAD", NumberText(position.entries_read)});
+  }
   call.reply().ok();
   return Status::ok();
 }
