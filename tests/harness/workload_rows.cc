@@ -1,0 +1,126 @@
+#include "harness/workload_rows.h"
+
+namespace flywheel {
+namespace {
+
+// The weights let collections grow big before something deletes them. The reads are here because a look-up expires
+// keys and fields.
+constexpr WorkloadRow kRows[] = {
+    {"any", 8, "<DEL | UNLINK> $key [$any]"},
+    {"any", 12, "<RENAME | RENAMENX> $key $other"},
+    {"any", 8, "MOVE $key $db"},
+    {"any", 16, "COPY $key $other [DB $db] [REPLACE]"},
+    {"any", 20,
+     "<EXPIRE $key $s | PEXPIRE $key $ms | EXPIREAT $key $at_s | PEXPIREAT $key $at_ms> [NX | XX | GT | LT]"},
+    {"any", 12, "PERSIST $key"},
+    {"any", 8, "<EXISTS $key | TOUCH $key | PTTL $key | RANDOMKEY | SCAN 0 COUNT 50 | KEYS *:1>"},
+    {"any", 3, "SWAPDB $db $db"},
+
+    {"string", 24,
+     "SET $key $text [NX | XX | IFEQ $value | IFNE $value] [GET] [EX $s | PX $ms | EXAT $at_s | PXAT $at_ms | "
+     "KEEPTTL]"},
+    {"string", 10, "<SETEX $key $s | PSETEX $key $ms | GETSET $key | SETNX $key> $text"},
+    {"string", 6, "GETEX $key [EX $s | PX $ms | EXAT $at_s | PXAT $at_ms | PERSIST]"},
+    {"string", 8, "<GET $key | GETDEL $key | DELEX $key [IFEQ $value | IFNE $value] | DELIFEQ $key $value>"},
+    {"string", 3, "SET $key 7 ; DELIFEQ $key <7 | 8>"},
+    {"string", 10, "<APPEND $key | SETRANGE $key $offset> $text"},
+    {"counter", 14, "<INCR $key | DECR $key | INCRBY $key $integer | DECRBY $key $integer>"},
+    {"counter", 3, "INCRBYFLOAT $key $score"},
+    {"counter", 3, "SET $key $integer [PX $ms]"},
+    {"string", 8, "<MSET | MSETNX> {$filler $value}"},
+    {"string", 8, "MSETEX #{$filler $value} [NX | XX] [EX $s | PX $ms | EXAT $at_s | PXAT $at_ms | KEEPTTL]"},
+    {"string", 8, "<DEL | MGET> {$filler}"},
+    {"string", 1, "DEBUG POPULATE $count filler"},
+
+    {"hash", 40, "<HSET | HMSET> $key {$member $value}"},
+    {"hash", 6, "HSETNX $key $member $text"},
+    {"hash", 14, "<HINCRBY $key $member $integer | HINCRBYFLOAT $key $member $score>"},
+    {"hash", 14, "<HDEL $key {$member} | HGETDEL $key FIELDS #{$member}>"},
+    {"hash", 30,
+     "<HEXPIRE $key $s | HPEXPIRE $key $ms | HEXPIREAT $key $at_s | HPEXPIREAT $key $at_ms> [NX | XX | GT | LT] "
+     "FIELDS #{$member}"},
+    {"hash", 8, "HPERSIST $key FIELDS #{$member}"},
+    {"hash", 10, "HGETEX $key [EX $s | PX $ms | EXAT $at_s | PXAT $at_ms | PERSIST] FIELDS #{$member}"},
+    {"hash", 20,
+     "HSETEX $key [FNX | FXX] [EX $s | PX $ms | EXAT $at_s | PXAT $at_ms | KEEPTTL] FIELDS #{$member $value}"},
+    {"hash", 8,
+     "<HMGET $key {$member} | HGETALL $key | HLEN $key | HRANDFIELD $key $integer | HSCAN $key 0 | "
+     "HPTTL $key FIELDS #{$member}>"},
+
+    {"list", 40, "<LPUSH | RPUSH> $key {$value}"},
+    {"list", 12, "<LPUSH | RPUSH> $key {$text $value $value}"},
+    {"list", 8, "<LPUSHX | RPUSHX> $key $text"},
+    {"list", 12, "<LPOP | RPOP> $key [$count]"},
+    {"list", 10, "<BLPOP | BRPOP> $key [$other] $timeout"},
+    {"list", 8, "<LMPOP | BLMPOP $timeout> 2 $key $other <LEFT | RIGHT> [COUNT $count]"},
+    {"list", 6, "<RPOPLPUSH $key $other | BRPOPLPUSH $key $other $timeout>"},
+    {"list", 5, "LMOVE $key $other <LEFT | RIGHT> <LEFT | RIGHT>"},
+    {"list", 5, "BLMOVE $key $other <LEFT | RIGHT> <LEFT | RIGHT> $timeout"},
+    {"list", 10, "LSET $key $index $text"},
+    {"list", 10, "LINSERT $key <BEFORE | AFTER> $value $text"},
+    {"list", 8, "LREM $key <0 | $integer> $value"},
+    {"list", 5, "LTRIM $key <0 | 1 | $index> <-1 | -2 | $index>"},
+
+    {"set", 40, "SADD $key {$member}"},
+    {"set", 14, "SREM $key {$member}"},
+    {"set", 8, "SMOVE $key $other $member"},
+    {"set", 12, "SPOP $key [$count]"},
+    {"set", 10, "<SINTERSTORE | SUNIONSTORE | SDIFFSTORE> $other $key [$other] [$other]"},
+
+    {"zset", 40, "ZADD $key [NX | XX | GT | LT | XX GT] [CH] {$score $member}"},
+    {"zset", 10, "<ZINCRBY $key | ZADD $key [NX | XX | GT | LT] INCR> $score $member"},
+    {"zset", 10, "ZREM $key {$member}"},
+    {"zset", 8, "<ZPOPMIN | ZPOPMAX> $key [$count]"},
+    {"zset", 8, "<BZPOPMIN | BZPOPMAX> $key [$other] $timeout"},
+    {"zset", 8, "<ZMPOP | BZMPOP $timeout> 2 $key $other <MIN | MAX> [COUNT $count]"},
+    {"zset", 6, "<ZREMRANGEBYRANK $key $index $index | ZREMRANGEBYSCORE $key $score $score>"},
+    {"zset", 5, "ZRANGESTORE $other $key <$index $index [REV] | $score $score BYSCORE [REV] [LIMIT 1 $count]>"},
+    {"zset", 8,
+     "<ZUNIONSTORE | ZINTERSTORE> $other 3 $key $other <$other | $set> [WEIGHTS $score $score $score] "
+     "[AGGREGATE <SUM | MIN | MAX>]"},
+    {"zset", 3, "ZDIFFSTORE $other 2 <$key | $set> <$other | $set>"},
+    // Ranges by name are defined only where all scores are equal.
+    {"words", 8, "ZADD $key {0 $member}"},
+    {"words", 5, "ZREMRANGEBYLEX $key $bound $bound"},
+    {"words", 2, "ZRANGESTORE $other $key $bound $bound BYLEX [REV] [LIMIT 1 $count]"},
+
+    {"geo", 14, "GEOADD $key [NX | XX] [CH] {$degrees $degrees $member}"},
+    {"geo", 5,
+     "GEOSEARCHSTORE <$other | $zset> $key <FROMMEMBER $member | FROMLONLAT $degrees $degrees> "
+     "<BYRADIUS $km km | BYBOX $km $km km> [ASC | DESC] [COUNT $count [ANY]]"},
+    {"geo", 8,
+     "<GEORADIUS $key $degrees $degrees | GEORADIUSBYMEMBER $key $member> $km km [COUNT $count [ANY]] [ASC | DESC] "
+     "<STORE $other | STOREDIST $zset>"},
+
+    {"any", 12,
+     "SORT <$list | $set | $zset> [BY nothing | BY filler:* | BY $by_field] [LIMIT $count $count] "
+     "[GET # GET filler:* | GET $by_field] [DESC] <ALPHA | ALPHA | > STORE $list"},
+
+    {"stream", 30, "{XADD $key * $member $value ;}"},
+    {"stream", 14,
+     "XADD $key [NOMKSTREAM] [KEEPREF | DELREF | ACKED] [MAXLEN <= | ~> $length | MINID <= | ~> $id] "
+     "<* | $next_id> {$member $value}"},
+    {"stream", 8,
+     "XTRIM $key <MAXLEN $length | MAXLEN ~ $length [LIMIT $count] | MINID $id | MINID ~ $id [LIMIT $count]> "
+     "[KEEPREF | DELREF | ACKED]"},
+    {"stream", 4, "XSETID $key <$id | $next_id> [ENTRIESADDED $length] [MAXDELETEDID $id]"},
+    {"stream", 16, "XGROUP CREATE $key $group <0 | $ | $id> [MKSTREAM] [ENTRIESREAD $length]"},
+    {"stream", 5, "XGROUP SETID $key $group <0 | $ | $id> [ENTRIESREAD $length]"},
+    {"stream", 3, "XGROUP DESTROY $key $group"},
+    {"stream", 8, "XGROUP <CREATECONSUMER | DELCONSUMER> $key $group $consumer"},
+    {"stream", 30,
+     "XREADGROUP GROUP $group $consumer [COUNT $count] [BLOCK $ms] [[NOACK]] "
+     "STREAMS <$key $unread | $key $id | $key $other $unread $unread>"},
+    {"stream", 12,
+     "XCLAIM $key $group $consumer <0 | $ms> {$id} [IDLE $ms | TIME $at_ms] [RETRYCOUNT $count] [FORCE] [JUSTID] "
+     "[[LASTID $id]]"},
+    {"stream", 8, "XAUTOCLAIM $key $group $consumer <0 | $ms> <0 | $id> [COUNT $count] [JUSTID]"},
+    {"stream", 14, "<XDEL $key | XACK $key $group> {$id}"},
+    {"stream", 12, "<XDELEX $key | XACKDEL $key $group> [KEEPREF | DELREF | ACKED] IDS #{$id}"},
+};
+
+}  // namespace
+
+std::span<const WorkloadRow> workload_rows() { return kRows; }
+
+}  // namespace flywheel
