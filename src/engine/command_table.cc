@@ -38,7 +38,70 @@ std::size_t find_sort_destination(Arguments arguments) {
   return destination;
 }
 
+constexpr std::array<std::string_view, 21> kCategoryNames = {
+    "keyspace", "read",   "write",       "set",       "sortedset",  "list",        "hash",
+    "string",   "bitmap", "hyperloglog", "geo",       "stream",     "pubsub",      "admin",
+    "fast",     "slow",   "blocking",    "dangerous", "connection", "transaction", "scripting"};
+
+std::uint32_t categories_of(const Command& command) {
+  std::uint32_t categories = 0;
+  const auto add_if = [&](bool applies, std::string_view name) {
+    if (applies) categories |= 1U << (std::ranges::find(kCategoryNames, name) - kCategoryNames.begin());
+  };
+  const auto declares = [&](AclCategory category) { return (command.spec.acl & category) != 0; };
+  const std::string_view group = command.group;
+  const bool of_collections = declares(kAclOfCollections);
+  add_if(declares(kAclKeyspace) || (group == "generic" && !of_collections && !declares(kAclConnection)), "keyspace");
+  add_if(command.has(kReadOnly) && group != "scripting", "read");
+  add_if(command.has(kWrite), "write");
+  add_if(group == "set" || of_collections, "set");
+  add_if(group == "sorted-set" || of_collections, "sortedset");
+  add_if(group == "list" || of_collections, "list");
+  for (const std::string_view name : {"hash", "string", "bitmap", "hyperloglog", "geo", "stream", "scripting"}) {
+    add_if(group == name, name);
+  }
+  add_if(command.has(kPubSub), "pubsub");
+  add_if(command.has(kAdmin) || declares(kAclAdmin), "admin");
+  add_if(true, command.has(kFast) ? "fast" : "slow");
+  add_if(command.has(kBlocking), "blocking");
+  add_if(command.has(kAdmin) || declares(kAclDangerous), "dangerous");
+  add_if(declares(kAclConnection), "connection");
+  add_if(group == "transactions", "transaction");
+  return categories;
+}
+
+bool is_any_of(std::string_view word, std::initializer_list<std::string_view> keywords) {
+  return std::ranges::any_of(keywords, [&](std::string_view keyword) { return equals_ignore_case(word, keyword); });
+}
+
+bool has_option(Arguments options, std::initializer_list<std::string_view> keywords) {
+  return std::ranges::any_of(options, [&](std::string_view word) { return is_any_of(word, keywords); });
+}
+
+bool compares_value(Arguments options) { return has_option(options, {"IFEQ", "IFNE", "IFDEQ", "IFDNE"}); }
+
+bool only_reads_bits(Arguments operations) {
+  std::size_t next = 0;
+  while (next < operations.size() && is_any_of(operations[next], {"GET", "OVERFLOW"})) {
+    next += equals_ignore_case(operations[next], "GET") ? 3 : 2;
+  }
+  return next == operations.size();
+}
+
+// The `flags` of a key that is kVariableFlags are the most that any options need.
+std::uint16_t narrowed_flags(std::string_view command, Arguments arguments, std::uint16_t flags) {
+  if ((flags & kVariableFlags) == 0) return flags;
+  if (command == "set" && !has_option(arguments.subspan(3), {"GET"})) {
+    return (compares_value(arguments.subspan(3)) ? kRW : kOW) | kUpdate;
+  }
+  if (command == "delex") return (compares_value(arguments.subspan(2)) ? kRW : kRM) | kDelete;
+  if (command == "bitfield" && only_reads_bits(arguments.subspan(2))) return kRO | kAccess;
+  return flags & ~kVariableFlags;
+}
+
 }  // namespace
+
+std::span<const std::string_view> category_names() { return kCategoryNames; }
 
 const Command* Command::find_subcommand(std::string_view name) const {
   const auto found = std::ranges::find_if(
@@ -69,8 +132,9 @@ bool Command::for_each_key(Arguments arguments, FunctionRef<void(std::size_t, st
       last = first + (*count - 1) * keys.step;
     }
     if (last >= size) return false;
+    const std::uint16_t flags = narrowed_flags(spec.name, arguments, keys.flags);
     for (std::int64_t index = first; index <= last; index += keys.step) {
-      visit(static_cast<std::size_t>(index), keys.flags);
+      visit(static_cast<std::size_t>(index), flags);
     }
   }
   return true;
@@ -83,7 +147,9 @@ void CommandTable::add(std::string_view group, std::span<const CommandSpec> rows
                                                       .group = group,
                                                       .word = spec.name.substr(bar + 1),
                                                       .first_key = first_key_of(spec),
-                                                      .is_subcommand = bar != std::string_view::npos});
+                                                      .is_subcommand = bar != std::string_view::npos,
+                                                      .id = static_cast<std::uint16_t>(commands_.size())});
+    command.categories = categories_of(command);
     if (command.is_subcommand) {
       auto* const parent = const_cast<Command*>(find(spec.name.substr(0, bar)));
       FW_CHECK(parent != nullptr && parent->find_subcommand(command.word) == nullptr);
@@ -91,12 +157,42 @@ void CommandTable::add(std::string_view group, std::span<const CommandSpec> rows
       continue;
     }
     FW_CHECK(find(spec.name) == nullptr && commands_.size() < by_hash_.size() / 2);
-    std::size_t place = hash_name(spec.name);
-    while (by_hash_[place] != nullptr) {
-      place = (place + 1) % by_hash_.size();
-    }
-    by_hash_[place] = &command;
+    index(command);
   }
+}
+
+void CommandTable::index(Command& command) {
+  std::size_t place = hash_name(command.word);
+  while (by_hash_[place] != nullptr) {
+    place = (place + 1) % by_hash_.size();
+  }
+  by_hash_[place] = &command;
+}
+
+Status CommandTable::rename(std::string_view name, std::string_view new_name) {
+  auto* const command = const_cast<Command*>(find(name));
+  if (command == nullptr) return Error{"No such command in rename-command"};
+  const Command* const namesake = find(new_name);
+  if (namesake != nullptr && namesake != command) return Error{"Target command name already exists"};
+  if (new_name.empty()) {
+    command->is_removed = true;
+    for (Command* const subcommand : command->subcommands) {
+      subcommand->is_removed = true;
+    }
+  } else {
+    command->word = new_names_.emplace_back(new_name);
+  }
+  by_hash_ = {};
+  for (Command& other : commands_) {
+    if (!other.is_subcommand && !other.is_removed) index(other);
+  }
+  return Status::ok();
+}
+
+const Command* CommandTable::find_declared(std::string_view name) const {
+  const auto found = std::ranges::find_if(
+      commands_, [&](const Command& command) { return equals_ignore_case(command.spec.name, name); });
+  return found != commands_.end() ? &*found : nullptr;
 }
 
 const Command* CommandTable::find(std::string_view name) const {

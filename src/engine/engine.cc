@@ -1,5 +1,6 @@
 #include "flywheel/engine/engine.h"
 
+#include "flywheel/engine/acl.h"
 #include "flywheel/engine/blocking.h"
 #include "flywheel/engine/command_table.h"
 #include "flywheel/engine/config.h"
@@ -39,6 +40,7 @@ Engine::Engine(Config& config, Host& host)
       blocking_(std::make_unique<Blocking>(*feed_, *sessions_, *databases_, *time_)),
       slow_log_(std::make_unique<SlowLog>(*sessions_, *time_, settings_)),
       monitors_(std::make_unique<Monitors>(*sessions_, *time_)),
+      acl_(std::make_unique<Acl>(*this)),
       dispatcher_(std::make_unique<Dispatcher>(*this)),
       housekeeping_(std::make_unique<Housekeeping>(*this)) {
   config.on_change({"maxmemory", "maxmemory-policy", "maxmemory-samples", "lfu-log-factor"}, [this] {
@@ -56,6 +58,8 @@ Engine::~Engine() {
     sessions_->remove(sessions_->all().begin()->second);
   }
 }
+
+Status Engine::finish_setup() { return acl_->start(); }
 
 void Engine::reset_stats() {
   stats_ = {};

@@ -25,7 +25,7 @@ Sessions::Sessions(Heap& heap, const Settings& settings, Host& host, Stats& stat
 
 Result<Session*> Sessions::open(const Endpoints& endpoints) {
   const bool is_full = std::cmp_greater_equal(sessions_.size(), settings_.maxclients);
-  if (is_full || (settings_.protected_mode && settings_.requirepass.empty() && !endpoints.is_local)) {
+  if (is_full || (settings_.protected_mode && default_user_.takes_any_password && !endpoints.is_local)) {
     ++stats_.rejected_connections;
     return is_full ? Error{"ERR max number of clients reached"} : kProtectedMode;
   }
@@ -39,8 +39,15 @@ Result<Session*> Sessions::open(const Endpoints& endpoints) {
   session.set(kUnixSocket, endpoints.is_unix_socket);
   session.set(kLocal, endpoints.is_local);
   session.set(kTls, endpoints.is_tls);
-  session.set(kUnauthenticated, !settings_.requirepass.empty());
+  log_out(session);
+  session.set(kNeverAuthenticated, session.has(kUnauthenticated));
   return &session;
+}
+
+void Sessions::log_out(Session& session) const {
+  session.user = default_user_.user;
+  session.set(kRestricted, default_user_.is_restricted);
+  session.set(kUnauthenticated, default_user_.needs_authentication);
 }
 
 void Sessions::reset(Session& session) {
@@ -48,7 +55,7 @@ void Sessions::reset(Session& session) {
     forget(session);
   }
   session.set(kRepliesOff | kSkipsNextReply | kNoTouch | kNoEvict, false);
-  session.set(kUnauthenticated, !settings_.requirepass.empty());
+  log_out(session);
   session.database = 0;
   session.protocol = Protocol::kResp2;
   session.name.clear();

@@ -36,7 +36,8 @@ class Server {
     });
   }
 
-  Status listen() {
+  Status start() {
+    FW_TRY(engine_.finish_setup());
     FW_TRY(listeners_.listen_on_tcp());
     FW_TRY(listeners_.listen_on_unix_socket());
     return listeners_.any() ? Status::ok() : Error{"There is nothing to listen on: set 'port' or 'unixsocket'"};
@@ -113,9 +114,9 @@ Status run_server(std::span<const std::string> command_line) {
   SystemHost host(files, log);
   // It is never destroyed whole: the system frees the data much sooner than a walk over it would.
   Server& server = *new Server(config, host);
-  if (Status listening = server.listen(); !listening) {
-    if (!settings.logfile.empty()) log.warning(listening.message());
-    return listening;
+  if (Status started = server.start(); !started) {
+    if (!settings.logfile.empty()) log.warning(started.message());
+    return started;
   }
   {
     const PidFile pid_file(settings, host);

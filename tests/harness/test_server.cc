@@ -54,6 +54,7 @@ TestServer::TestServer(std::string_view flags) : config_(std::make_unique<Config
   if (!loaded) throw std::invalid_argument(std::string(loaded.message()));
   engine_ = std::make_unique<Engine>(*config_, host_);
   install_commands(*engine_);
+  if (const Status ready = engine_->finish_setup(); !ready) throw std::invalid_argument(std::string(ready.message()));
   first_ = connect();
 }
 

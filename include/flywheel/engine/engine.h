@@ -4,10 +4,12 @@
 #include <memory>
 #include <string_view>
 
+#include "flywheel/base/result.h"
 #include "flywheel/engine/stats.h"
 
 namespace flywheel {
 
+class Acl;
 class Blocking;
 class CommandTable;
 class Config;
@@ -42,6 +44,10 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
+  // Takes up the part of the configuration that names commands: users and `rename-command`. Call it once, when every
+  // command has been added and before any session opens. After a failure the server must not start.
+  Status finish_setup();
+
   Config& config() const { return config_; }
   const Settings& settings() const { return settings_; }
   Host& host() const { return host_; }
@@ -60,6 +66,7 @@ class Engine {
   Blocking& blocking() const { return *blocking_; }
   SlowLog& slow_log() const { return *slow_log_; }
   Monitors& monitors() const { return *monitors_; }
+  Acl& acl() const { return *acl_; }
   Dispatcher& dispatcher() const { return *dispatcher_; }
   Housekeeping& housekeeping() const { return *housekeeping_; }
 
@@ -86,6 +93,7 @@ class Engine {
   std::unique_ptr<Blocking> blocking_;
   std::unique_ptr<SlowLog> slow_log_;
   std::unique_ptr<Monitors> monitors_;
+  std::unique_ptr<Acl> acl_;
   std::unique_ptr<Dispatcher> dispatcher_;
   std::unique_ptr<Housekeeping> housekeeping_;
 };

@@ -28,6 +28,7 @@ enum SessionFlag : std::uint32_t {
   kNoTouch = 1U << 8,
   kReplaying = 1U << 9,    // It repeats another server's effects: no check refuses them, and they expire nothing.
   kRestricted = 1U << 10,  // Its user may not do everything.
+  kNeverAuthenticated = 1U << 11,
 
   // While any of these is set, no request is served.
   kBlocked = 1U << 12,

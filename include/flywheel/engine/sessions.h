@@ -30,6 +30,14 @@ class Sessions {
     bool is_tls = false;
   };
 
+  // Whom a session stands for until it authenticates.
+  struct DefaultUser {
+    const User* user = nullptr;
+    bool is_restricted = false;
+    bool takes_any_password = true;
+    bool needs_authentication = false;  // It has passwords, or is switched off.
+  };
+
   Sessions(Heap& heap, const Settings& settings, Host& host, Stats& stats);
 
   // Fails with what to tell the client if `maxclients` or protected mode refuses it.
@@ -51,9 +59,11 @@ class Sessions {
   // Sets the running session aside, with the pushes that wait for its reply, while `action` serves others.
   void suspend_running(FunctionRef<void()> action);
 
+  // For Acl, which calls it whenever any of this changes.
+  void set_default_user(const DefaultUser& user) { default_user_ = user; }
   // Whether it must authenticate before it may do anything.
   bool is_stranger(const Session& session) const {
-    return session.has(kUnauthenticated) && !settings_.requirepass.empty();
+    return session.has(kUnauthenticated) && default_user_.needs_authentication;
   }
   // How much input may wait for it, queued commands included.
   std::size_t input_limit(const Session& session) const;
@@ -68,7 +78,8 @@ class Sessions {
   }
   // After each of the running session's requests: delivers its pushes, and closes it if its output is past a limit.
   void finish_request(Session& session) {
-    if (!own_pushes_.empty() || session.output.size() > lowest_limit_ || session.output.overflowed()) [[unlikely]] {
+    if (!own_pushes_.empty() || session.output.size() > lowest_limit_ || session.output.overflowed() ||
+        session.has(kNeverAuthenticated)) [[unlikely]] {
       finish_unusual_request(session);
     }
   }
@@ -106,6 +117,7 @@ class Sessions {
     session.set(kAwaitsFlush);
     to_flush_.push_back(&session);
   }
+  void log_out(Session& session) const;
   void finish_unusual_request(Session& session);
   static void drain(std::deque<Session*>& queue, SessionFlag flag, FunctionRef<void(Session&)> visit);
 
@@ -115,6 +127,7 @@ class Sessions {
   Account memory_;
   std::pmr::map<std::uint64_t, Session> sessions_{&memory_};
   std::uint64_t next_id_ = 1;
+  DefaultUser default_user_;
   std::vector<std::function<void(Session&)>> resetters_;
 
   Session* running_ = nullptr;

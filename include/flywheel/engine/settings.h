@@ -12,6 +12,7 @@ namespace flywheel {
 enum class EvictionPolicy : std::uint8_t;
 enum class ClientClass : std::uint8_t { kNormal, kReplica, kPubSub };
 enum class Permission : std::uint8_t { kNo, kYes, kLocal };
+enum class ChannelDefault : std::uint8_t { kAllChannels, kResetChannels };
 
 // 0 is no limit.
 struct OutputLimit {
@@ -34,6 +35,9 @@ struct Settings {
 
   bool protected_mode = false;
   std::string requirepass;
+  std::string aclfile;
+  ChannelDefault acl_pubsub_default{};
+  std::int64_t acllog_max_len = 0;
   Permission enable_debug_command{};
   Permission enable_protected_configs{};
 

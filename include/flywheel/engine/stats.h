@@ -22,6 +22,9 @@ struct Stats {
   std::uint64_t client_query_buffer_limit_disconnections = 0;
   std::uint64_t client_output_buffer_limit_disconnections = 0;
   std::uint64_t acl_access_denied_auth = 0;
+  std::uint64_t acl_access_denied_cmd = 0;
+  std::uint64_t acl_access_denied_key = 0;
+  std::uint64_t acl_access_denied_channel = 0;
   std::uint64_t eventloop_cycles = 0;
   std::uint64_t compaction_rounds = 0;
   std::uint64_t used_memory_peak = 0;

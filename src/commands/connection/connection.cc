@@ -28,7 +28,7 @@ Status authenticate(const Call& call, std::string_view user, std::string_view pa
     ++call.engine().stats().acl_access_denied_auth;
     return Error{"WRONGPASS invalid username-password pair or user is disabled."};
   }
-  call.session().set(kUnauthenticated, false);
+  call.session().set(kUnauthenticated | kNeverAuthenticated, false);
   return Status::ok();
 }
 

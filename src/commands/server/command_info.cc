@@ -129,29 +129,9 @@ std::span<const KeySpec> key_specs_of(const Command& command) {
 
 std::vector<std::string_view> acl_categories_of(const Command& command) {
   std::vector<std::string_view> categories;
-  const auto add_if = [&](bool applies, std::string_view category) {
-    if (applies) categories.push_back(category);
-  };
-  const auto declares = [&](AclCategory category) { return (command.spec.acl & category) != 0; };
-  const std::string_view group = command.group;
-  const bool of_collections = declares(kAclOfCollections);
-  add_if(declares(kAclKeyspace) || (group == "generic" && !of_collections && !declares(kAclConnection)), "keyspace");
-  add_if(command.has(kReadOnly) && group != "scripting", "read");
-  add_if(command.has(kWrite), "write");
-  add_if(group == "set" || of_collections, "set");
-  add_if(group == "sorted-set" || of_collections, "sortedset");
-  add_if(group == "list" || of_collections, "list");
-  for (const std::string_view type : {"hash", "string", "bitmap", "hyperloglog", "geo", "stream"}) {
-    add_if(group == type, type);
+  for (std::size_t bit = 0; bit < category_names().size(); ++bit) {
+    if ((command.categories >> bit & 1) != 0) categories.push_back(category_names()[bit]);
   }
-  add_if(command.has(kPubSub), "pubsub");
-  add_if(command.has(kAdmin) || declares(kAclAdmin), "admin");
-  categories.emplace_back(command.has(kFast) ? "fast" : "slow");
-  add_if(command.has(kBlocking), "blocking");
-  add_if(command.has(kAdmin) || declares(kAclDangerous), "dangerous");
-  add_if(declares(kAclConnection), "connection");
-  add_if(group == "transactions", "transaction");
-  add_if(group == "scripting", "scripting");
   return categories;
 }
 

@@ -8,7 +8,6 @@
 #include "flywheel/base/glob.h"
 #include "flywheel/engine/engine.h"
 #include "parts.h"
-#include "request_keys.h"
 
 namespace flywheel {
 namespace {
@@ -18,7 +17,7 @@ using Commands = std::vector<const Command*>;
 Commands select_commands(const Call& call, FunctionRef<bool(const Command&)> wanted) {
   Commands commands;
   for (const Command& command : call.engine().commands().all()) {
-    if (wanted(command)) commands.push_back(&command);
+    if (!command.is_removed && wanted(command)) commands.push_back(&command);
   }
   return commands;
 }
@@ -101,6 +100,21 @@ Status list_commands(Call& call) {
     call.reply().bulk(command->spec.name);
   }
   return Status::ok();
+}
+
+struct RequestKey {
+  std::size_t index;
+  std::uint16_t flags;  // KeyFlags.
+};
+
+// Gives none if a count among the arguments is wrong.
+std::vector<RequestKey> keys_of_request(const Command& command, Arguments arguments) {
+  std::vector<RequestKey> keys;
+  const bool is_valid = command.for_each_key(arguments, [&](std::size_t index, std::uint16_t flags) {
+    if ((flags & kNotKey) == 0) keys.push_back({.index = index, .flags = flags});
+  });
+  if (!is_valid) keys.clear();
+  return keys;
 }
 
 // COMMAND <GETKEYS | GETKEYSANDFLAGS> command [argument ...]
