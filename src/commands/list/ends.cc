@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "../multi_pop.h"
 #include "list_commands.h"
 
 namespace flywheel::lists {
@@ -104,18 +105,13 @@ Status blocking_pop(Call& call, ListEnd end) {
   return pop_from_first(call, {.first_key = 1, .key_count = call.size() - 2, .end = end, .timeout_ms = timeout_ms});
 }
 
-// Reads "numkeys key [key ...] <LEFT | RIGHT> [COUNT count]" from argument `first` on.
-Result<PopRequest> read_multi_pop(const Call& call, std::size_t first) {
-  const std::size_t keys =
-      FW_TRY(to_integer_between(call.arg(first), 1, kInt64Max, {"ERR numkeys should be greater than 0"}));
-  if (keys >= call.size() - first - 1) return errors::kSyntax;
-  OptionReader options(call, first + 1 + keys);
-  PopRequest request = {.first_key = first + 1, .key_count = keys, .end = FW_TRY(to_end(options.next())), .count = 1};
-  if (options.take("COUNT", 1)) {
-    request.count = FW_TRY(to_integer_between(options.next(), 1, kInt64Max, {"ERR count should be greater than 0"}));
-  }
-  if (!options.done()) return errors::kSyntax;
-  return request;
+// `at` is where numkeys is.
+Result<PopRequest> read_pop_request(const Call& call, std::size_t at) {
+  const MultiPop pop = FW_TRY(read_multi_pop(call, at, name_of(kLeft), name_of(kRight)));
+  return PopRequest{.first_key = at + 1,
+                    .key_count = pop.keys.size(),
+                    .end = pop.from_first_end ? kLeft : kRight,
+                    .count = pop.count};
 }
 
 // Moves an item from the list at argument 1 to the one at argument 2. Given a timeout, it blocks.
@@ -156,10 +152,10 @@ Status rpop(Call& call) { return pop(call, kRight); }
 Status blpop(Call& call) { return blocking_pop(call, kLeft); }
 Status brpop(Call& call) { return blocking_pop(call, kRight); }
 
-Status lmpop(Call& call) { return pop_from_first(call, FW_TRY(read_multi_pop(call, 1))); }
+Status lmpop(Call& call) { return pop_from_first(call, FW_TRY(read_pop_request(call, 1))); }
 
 Status blmpop(Call& call) {
-  PopRequest request = FW_TRY(read_multi_pop(call, 2));
+  PopRequest request = FW_TRY(read_pop_request(call, 2));
   request.timeout_ms = FW_TRY(to_timeout_from_seconds(call, call.arg(1)));
   return pop_from_first(call, request);
 }
