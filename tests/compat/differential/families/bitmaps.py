@@ -21,10 +21,14 @@ FAMILY = Family(
             0.03,
         ),
         "amount": pool(
-            (0, 1, -1, 7, 100, 127, 128, -128, -129, 255, 256, 2**31, 2**62, INT64_MAX, INT64_MIN), ["x"], 0.02
+            (0, 1, -1, 7, 100, 127, 128, -128, -129, 255, 256, 2**31, 2**62, INT64_MAX, INT64_MIN),
+            ("x", -(2**62), -(2**62) - 1, *(INT64_MIN + n for n in (1, 2, 127, 128, 129))),
+            0.1,
         ),
         "bytes": pool(
-            (b"\xff", b"\xff" * 3, b"\xff" * 40, b"\x00" * 3, b"\x00" * 40 + b"\x01", b"\xf0\x0f" * 33, b"", 12)
+            (b"\xff", b"\xff" * 3, b"\xff" * 40, b"\x00" * 3, b"\x00" * 40 + b"\x01", b"\xf0\x0f" * 33, b"", 12),
+            (b"\xff" * 256, b"\xa5" * 257, bytes(range(251)) * 3, bytes(range(253)) * 70),
+            0.3,
         ),
         "unit": "[BYTE | BIT]",
         "get": "GET $width $position",
@@ -36,8 +40,10 @@ FAMILY = Family(
         Form("BITCOUNT $bitmap [$index $index $unit | $index $offset BIT]", 3),
         Form("BITPOS $bitmap $bit [$index | $index $index $unit | $index $offset BIT]", 4),
         Form("BITOP <AND | OR | XOR | NOT> $bitmap ($bitmap)+", 2),
+        Form("BITOP <DIFF | DIFF1 | ANDOR | ONE> $bitmap ($bitmap)+", 2),
         Form("BITFIELD $bitmap (<$get | [OVERFLOW <WRAP | SAT | FAIL>] <SET | INCRBY> $width $position $amount>)+", 5),
         Form("BITFIELD_RO $bitmap {$get | $get | $get | SET u8 0 1 | OVERFLOW SAT}"),
+        Form("DEL $bitmap", 0.3),
         Form("<GET | OBJECT ENCODING> $bitmap"),
     ),
 )
