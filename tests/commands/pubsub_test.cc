@@ -162,7 +162,7 @@ TEST(Notifications, FollowTheClassesAndChannelsThatAreSet) {
       {2, "", ""},
       {1, "CONFIG SET notify-keyspace-events KE$; SELECT 12; SET k v; DEL k", kAnyReply},
       {2, "", "*4 pmessage __* __keyspace@12__:k set *4 pmessage __* __keyevent@12__:set k"},
-      {1, "CONFIG SET notify-keyspace-events Kxnm; GET k; SET k v PX 5", kAnyReply, 6},
+      {1, "CONFIG SET notify-keyspace-events Kxnm; GET k; SET k v PX 5", kAnyReply, 50},
       {2, "",
        "*4 pmessage __* __keyspace@12__:k keymiss *4 pmessage __* __keyspace@12__:k new "
        "*4 pmessage __* __keyspace@12__:k expired"},

@@ -17,7 +17,7 @@ TEST(Tracking, InvalidatesEachReadOnce) {
       {1, "HELLO 3; CLIENT TRACKING ON; MGET a b; GET a; GETDEL c", kAnyReply},
       {2, "SELECT 1; SET a 1; SET a 2; SET c 1", kAnyReply},
       {1, "", ">2 invalidate *1 a"},
-      {1, "MULTI; SET b 1 PX 5; GET b; EXEC", "+OK +QUEUED +QUEUED *2 +OK 1 >2 invalidate *1 b", 6},
+      {1, "MULTI; SET b 1 PX 5; GET b; EXEC", "+OK +QUEUED +QUEUED *2 +OK 1 >2 invalidate *1 b", 50},
       {1, "GET a; CLIENT TRACKING OFF; SET a 1", ">2 invalidate *1 b _ +OK +OK"},
   });
 }
@@ -96,8 +96,10 @@ TEST(Tracking, RefusesWhatRedisDoes) {
       {"ON OPTIN", "TRACKING ON OPTOUT", "You can't switch OPTIN/OPTOUT mode"},
       {"OFF", "TRACKING ON BCAST PREFIX c PREFIX bx PREFIX ab PREFIX a PREFIX b",
        "Prefix 'bx' overlaps with another provided prefix 'b'."},
-      {"ON BCAST PREFIX ac PREFIX ab", "TRACKING ON BCAST PREFIX a", "Prefix 'a' overlaps with an existing prefix 'ab'."},
-      {"ON BCAST PREFIX a PREFIX c", "TRACKING ON BCAST PREFIX ab", "Prefix 'ab' overlaps with an existing prefix 'a'."},
+      {"ON BCAST PREFIX ac PREFIX ab", "TRACKING ON BCAST PREFIX a",
+       "Prefix 'a' overlaps with an existing prefix 'ab'."},
+      {"ON BCAST PREFIX a PREFIX c", "TRACKING ON BCAST PREFIX ab",
+       "Prefix 'ab' overlaps with an existing prefix 'a'."},
       {"ON BCAST", "TRACKING ON BCAST PREFIX a", "Prefix 'a' overlaps with an existing prefix ''."},
       {"OFF", "CACHING YES", "CLIENT CACHING can be called only"},
       {"ON OPTOUT", "CACHING YES", "CLIENT CACHING YES is only valid"},

@@ -222,6 +222,7 @@ constexpr CommandSpec kCommands[] = {
 void add_connection_commands(CommandTable& table) {
   table.add("connection", kCommands);
   add_client_commands(table);
+  add_client_list_commands(table);
 }
 
 }  // namespace flywheel

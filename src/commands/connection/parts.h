@@ -14,6 +14,7 @@ inline constexpr std::string_view kDefaultUser = "default";
 inline constexpr std::uint32_t kClientFlags = kNoScript | kLoading | kStale;
 
 void add_client_commands(CommandTable& table);
+void add_client_list_commands(CommandTable& table);
 
 // A name must stay one word of a line of CLIENT LIST.
 Status check_client_name(std::string_view name);

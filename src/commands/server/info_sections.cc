@@ -11,8 +11,11 @@
 #include "flywheel/engine/engine.h"
 #include "flywheel/engine/housekeeping.h"
 #include "flywheel/engine/info.h"
+#include "flywheel/engine/pubsub.h"
 #include "flywheel/engine/sessions.h"
 #include "flywheel/engine/timekeeper.h"
+#include "flywheel/engine/tracking.h"
+#include "flywheel/engine/transactions.h"
 #include "parts.h"
 #include "rates.h"
 
@@ -50,20 +53,18 @@ void write_server(Engine& engine, std::string_view run_id, InfoFields& fields) {
 }
 
 void write_clients(Engine& engine, InfoFields& fields) {
-  std::size_t tracking = 0;
-  std::size_t subscribed = 0;
   std::size_t blocked = 0;
   for (const auto& [id, session] : engine.sessions().all()) {
-    tracking += session.has(kTracking) ? 1 : 0;
-    subscribed += session.has(kSubscribed) ? 1 : 0;
     blocked += session.has(kBlocked | kPaused | kHeld) ? 1 : 0;
   }
   fields.number("connected_clients", engine.sessions().all().size());
   fields.number("maxclients", engine.settings().maxclients);
   fields.number("blocked_clients", blocked);
-  fields.number("tracking_clients", tracking);
-  fields.number("pubsub_clients", subscribed);
+  fields.number("tracking_clients", engine.tracking().client_count());
+  fields.number("pubsub_clients", engine.pubsub().client_count());
+  fields.number("watching_clients", engine.transactions().watches().client_count());
   fields.number("clients_in_timeout_table", engine.blocking().timed_client_count());
+  fields.number("total_watched_keys", engine.transactions().watches().key_count());
   fields.number("total_blocking_keys", engine.blocking().key_count());
 }
 
@@ -82,7 +83,13 @@ void write_stats(Engine& engine, const Rates& rates, InfoFields& fields) {
   fields.number("evicted_keys", stats.evicted_keys);
   fields.number("keyspace_hits", stats.keyspace_hits);
   fields.number("keyspace_misses", stats.keyspace_misses);
+  fields.number("pubsub_channels", engine.pubsub().name_count(PubSub::Kind::kChannel));
+  fields.number("pubsub_patterns", engine.pubsub().name_count(PubSub::Kind::kPattern));
+  fields.number("pubsubshard_channels", engine.pubsub().name_count(PubSub::Kind::kShardChannel));
   fields.number("active_defrag_hits", engine.store().heap().objects_moved());
+  fields.number("tracking_total_keys", engine.tracking().key_count());
+  fields.number("tracking_total_items", engine.tracking().item_count());
+  fields.number("tracking_total_prefixes", engine.tracking().prefix_count());
   fields.number("total_error_replies", stats.total_error_replies);
   fields.number("total_reads_processed", stats.total_reads_processed);
   fields.number("total_writes_processed", stats.total_writes_processed);
