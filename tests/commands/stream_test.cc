@@ -297,6 +297,21 @@ std::string state_of(TestServer& server) {
   return state;
 }
 
+TEST(StreamCommands, AReplicaFollowsACountOfReadsThatWrapsRound) {
+  TestServer primary;
+  TestServer replica;
+  replica.client().session().set(kReplaying);
+  Recorder recorder(primary);
+  primary.run(
+      "XADD s 1 a 1; XADD s 2 a 1; XSETID s 2 ENTRIESADDED 9223372036854775807; "
+      "XGROUP CREATE s g 1 ENTRIESREAD 9223372036854775807; XREADGROUP GROUP g c STREAMS s >");
+  EXPECT_EQ(recorder.commands.back().back(), "-9223372036854775808");
+  for (const std::vector<std::string>& effect : recorder.commands) {
+    EXPECT_FALSE(replica.client().call(effect).starts_with('-')) << effect[0];
+  }
+  EXPECT_EQ(state_of(replica), state_of(primary));
+}
+
 TEST(StreamCommands, ReplayGivesAnEqualStreamOnAnotherClockAndChunkSize) {
   TestServer primary("--stream-node-max-entries 3");
   TestServer replica;

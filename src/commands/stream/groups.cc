@@ -25,7 +25,10 @@ Result<PositionOptions> to_position_options(const Call& call, bool may_make_stre
       result.makes_stream = true;
     } else if (options.take("ENTRIESREAD", 1)) {
       result.entries_read = FW_TRY(to_integer(options.next()));
-      if (result.entries_read < -1) return Error{"ERR value for ENTRIESREAD must be positive or -1"};
+      // A count that was set near its limit wraps round as the group reads, and a replica must follow it.
+      if (result.entries_read < -1 && call.db().lapsed() != Lapsed::kKeep) {
+        return Error{"ERR value for ENTRIESREAD must be positive or -1"};
+      }
     } else {
       return errors::bad_subcommand(call);
     }
