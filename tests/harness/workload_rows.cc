@@ -15,6 +15,9 @@ constexpr WorkloadRow kRows[] = {
     {"any", 12, "PERSIST $key"},
     {"any", 8, "<EXISTS $key | TOUCH $key | PTTL $key | RANDOMKEY | SCAN 0 COUNT 50 | KEYS *:1>"},
     {"any", 3, "SWAPDB $db $db"},
+    {"any", 2,
+     "CONFIG SET <hash-max-listpack-entries | set-max-intset-entries | set-max-listpack-entries | "
+     "zset-max-listpack-entries | list-max-listpack-size | stream-node-max-entries> <0 | 2 | 20 | 128>"},
 
     {"string", 24,
      "SET $key $text [NX | XX | IFEQ $value | IFNE $value] [GET] [EX $s | PX $ms | EXAT $at_s | PXAT $at_ms | "
@@ -30,7 +33,7 @@ constexpr WorkloadRow kRows[] = {
     {"string", 8, "<MSET | MSETNX> {$filler $value}"},
     {"string", 8, "MSETEX #{$filler $value} [NX | XX] [EX $s | PX $ms | EXAT $at_s | PXAT $at_ms | KEEPTTL]"},
     {"string", 8, "<DEL | MGET> {$filler}"},
-    {"string", 1, "DEBUG POPULATE $count filler"},
+    {"string", 1, "DEBUG POPULATE <10 | 100 | 600> filler"},
 
     {"hash", 40, "<HSET | HMSET> $key {$member $value}"},
     {"hash", 6, "HSETNX $key $member $text"},
@@ -44,7 +47,7 @@ constexpr WorkloadRow kRows[] = {
     {"hash", 20,
      "HSETEX $key [FNX | FXX] [EX $s | PX $ms | EXAT $at_s | PXAT $at_ms | KEEPTTL] FIELDS #{$member $value}"},
     {"hash", 8,
-     "<HMGET $key {$member} | HGETALL $key | HLEN $key | HRANDFIELD $key $integer | HSCAN $key 0 | "
+     "<HMGET $key {$member} | HGETALL $key | HLEN $key | HRANDFIELD $key <3 | -3> | HSCAN $key 0 | "
      "HPTTL $key FIELDS #{$member}>"},
 
     {"list", 40, "<LPUSH | RPUSH> $key {$value}"},
@@ -87,7 +90,7 @@ constexpr WorkloadRow kRows[] = {
     {"geo", 14, "GEOADD $key [NX | XX] [CH] {$degrees $degrees $member}"},
     {"geo", 5,
      "GEOSEARCHSTORE <$other | $zset> $key <FROMMEMBER $member | FROMLONLAT $degrees $degrees> "
-     "<BYRADIUS $km km | BYBOX $km $km km> [ASC | DESC] [COUNT $count [ANY]]"},
+     "<BYRADIUS $km km | BYBOX $km $km km> [ASC | DESC] [COUNT $count [ANY]] [[STOREDIST]]"},
     {"geo", 8,
      "<GEORADIUS $key $degrees $degrees | GEORADIUSBYMEMBER $key $member> $km km [COUNT $count [ANY]] [ASC | DESC] "
      "<STORE $other | STOREDIST $zset>"},

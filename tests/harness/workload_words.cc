@@ -1,5 +1,6 @@
 #include "harness/workload_words.h"
 
+#include <algorithm>
 #include <array>
 #include <stdexcept>
 #include <utility>
@@ -12,6 +13,11 @@ namespace flywheel {
 namespace {
 
 using std::to_string;
+
+constexpr std::array<std::string_view, 8> kNamesWithEdges = {"ms",      "s",     "at_ms", "at_s",
+                                                             "integer", "index", "count", "length"};
+constexpr std::array kEdgeIntegers = {
+    "0", "1", "-1", "70368744177663", "281474976710655", "9223372036854775807", "-9223372036854775808"};
 
 std::string text_of(StreamId id) { return to_string(id.ms) + "-" + to_string(id.sequence); }
 
@@ -33,6 +39,9 @@ std::string WorkloadWords::draw(std::string_view name) {
   const std::int64_t now_ms = keyspace_.store().now_ms();
   if (name == "member" || name == "value") return member();
   if (name == "score") return score();
+  if (std::ranges::count(kNamesWithEdges, name) > 0 && random_.one_in(40)) {
+    return kEdgeIntegers[random_.below(kEdgeIntegers.size())];
+  }
   if (name == "key") return key_;
   if (name == "other") return draw_key(random_, family_of(key_));
   if (name == "any" || name == "list" || name == "set" || name == "zset") return draw_key(random_, name);
