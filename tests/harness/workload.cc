@@ -18,7 +18,7 @@ namespace {
 using Job = SlicedServer::Job;
 
 constexpr std::uint64_t kStepsPerPhase = 200;
-constexpr std::uint64_t kStepsPerFlush = 1500;
+constexpr std::uint64_t kStepsPerFlush = 1000;
 constexpr std::size_t kRememberedCommands = 2000;
 
 std::size_t count_blocked(const std::vector<Session*>& clients) {
@@ -39,7 +39,7 @@ void WorkloadCoverage::expect_complete() const {
                                "hash listpack", "hash listpackex", "hash hashtable", "stream stream"}) {
     EXPECT_TRUE(encodings.contains(encoding)) << "never seen: " << encoding;
   }
-  for (const char* event : {"expired keys", "expired fields", "evicted keys", "steps during compaction", "transactions",
+  for (const char* event : {"expired keys", "expired fields", "evicted keys", "moves by compaction", "transactions",
                             "blocked clients served"}) {
     EXPECT_TRUE(events.contains(event) && events.at(event) > 0) << "there were no " << event;
   }
@@ -63,7 +63,9 @@ Workload::Workload(SlicedServer& server, std::uint64_t seed, WorkloadCoverage& c
     patterns_.emplace_back(row.pattern);
   }
   for (const Command& command : server.engine().commands().all()) {
-    if (command.has(kWrite) && command.spec.run != nullptr && command.group != "scripting") {
+    // PFDEBUG always refuses.
+    const bool is_exempt = command.group == "scripting" || command.spec.name == "pfdebug";
+    if (command.has(kWrite) && command.spec.run != nullptr && !is_exempt) {
       coverage.changed_data.emplace(command.spec.name, false);
     }
   }
@@ -71,6 +73,8 @@ Workload::Workload(SlicedServer& server, std::uint64_t seed, WorkloadCoverage& c
 }
 
 Workload::~Workload() {
+  drop_ballast();
+  coverage_.events["moves by compaction"] += server_.engine().store().heap().objects_moved();
   const Stats& stats = server_.engine().stats();
   coverage_.events["expired keys"] += stats.expired_keys;
   coverage_.events["expired fields"] += stats.expired_subkeys;
@@ -156,15 +160,38 @@ void Workload::start_phase() {
   for (const Job job : {Job::kExpiry, Job::kEviction, Job::kGarbage, Job::kCompaction}) {
     slice_units_[job] = kPaces[random_.below(kPaces.size())];
   }
-  if (random_.one_in(2)) server_.engine().housekeeping().memory().purge();
+  if (ballast_.empty()) {
+    add_ballast();
+  } else {
+    drop_ballast();
+    server_.engine().housekeeping().memory().purge();
+  }
 
   constexpr std::array kPolicies = {"allkeys-lru",  "allkeys-lfu",     "allkeys-random", "volatile-lru",
                                     "volatile-lfu", "volatile-random", "volatile-ttl",   "noeviction"};
-  const std::size_t limit_bytes = random_.one_in(6) ? server_.engine().store().heap().used_bytes() / 100 * 97 : 0;
+  const std::size_t limit_bytes =
+      random_.one_in(6) ? server_.engine().store().heap().used_bytes() - random_.below(20 * kKiB) : 0;
   EXPECT_TRUE(send(operator_, {"CONFIG", "SET", "maxmemory", std::to_string(limit_bytes), "maxmemory-policy",
                                kPolicies[random_.below(kPolicies.size())]}));
   for (const Keyspace* keyspace : server_.dataset().all()) {
     keyspace->check_invariants();
+  }
+}
+
+// So little data would fit one slab of each size. Ballast pushes new data into other slabs, and leaves them sparse.
+void Workload::add_ballast() {
+  Heap& heap = server_.engine().store().heap();
+  for (std::size_t size = 8; size <= 512; size += size < 256 ? 4 : 8) {
+    for (std::uint64_t left = random_.below(64 * kKiB / size); left > 0; --left) {
+      ballast_.emplace_back(static_cast<std::byte*>(heap.allocate(size)), size);
+    }
+  }
+}
+
+void Workload::drop_ballast() {
+  Heap& heap = server_.engine().store().heap();
+  for (const std::span<std::byte> block : std::exchange(ballast_, {})) {
+    heap.free(block.data(), block.size());
   }
 }
 
@@ -178,7 +205,6 @@ void Workload::work() {
   for (const auto& [job, most_units] : slice_units_) {
     if (most_units > 0) server_.work(job, static_cast<std::int64_t>(1 + random_.below(most_units)));
   }
-  if (server_.engine().store().heap().draining_slabs() > 0) ++coverage_.events["steps during compaction"];
   server_.wake_sessions();
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,8 @@ class Workload {
   void send_row(Session& client, const Place* target);
   bool send(Session& client, const Words& words);
   void start_phase();
+  void add_ballast();
+  void drop_ballast();
   void pass_time();
   void work();
 
@@ -64,6 +67,7 @@ class Workload {
   Session& operator_;
   std::optional<Place> favoured_;
   std::map<SlicedServer::Job, std::uint64_t> slice_units_;
+  std::vector<std::span<std::byte>> ballast_;
   std::deque<std::pair<unsigned, Words>> history_;
 };
 

@@ -35,6 +35,16 @@ constexpr WorkloadRow kRows[] = {
     {"string", 8, "<DEL | MGET> {$filler}"},
     {"string", 1, "DEBUG POPULATE <10 | 100 | 600> filler"},
 
+    {"bits", 6, "SETBIT $key $offset <0 | 1>"},
+    {"bits", 4, "BITOP <<AND | OR | XOR | DIFF | DIFF1 | ANDOR | ONE> $other $key $other | NOT $other $key>"},
+    {"bits", 6,
+     "BITFIELD $key [OVERFLOW <WRAP | SAT | FAIL>] {SET u3 $offset $integer | INCRBY i64 $offset $integer | GET u8 0}"},
+    {"bits", 2, "<APPEND | SET> $key $text"},
+    {"sketch", 8, "PFADD $key [{$member}]"},
+    {"sketch", 4, "PFCOUNT $key [$other]"},
+    {"sketch", 3, "PFMERGE $key [$other] [$other]"},
+
+    {"hash", 6, "HSETEX $key PX $ms FIELDS 1 weight $integer"},  // For SORT.
     {"hash", 40, "<HSET | HMSET> $key {$member $value}"},
     {"hash", 6, "HSETNX $key $member $text"},
     {"hash", 14, "<HINCRBY $key $member $integer | HINCRBYFLOAT $key $member $score>"},
@@ -95,7 +105,7 @@ constexpr WorkloadRow kRows[] = {
      "<GEORADIUS $key $degrees $degrees | GEORADIUSBYMEMBER $key $member> $km km [COUNT $count [ANY]] [ASC | DESC] "
      "<STORE $other | STOREDIST $zset>"},
 
-    {"any", 12,
+    {"any", 20,
      "SORT <$list | $set | $zset> [BY nothing | BY filler:* | BY $by_field] [LIMIT $count $count] "
      "[GET # GET filler:* | GET $by_field] [DESC] <ALPHA | ALPHA | > STORE $list"},
 

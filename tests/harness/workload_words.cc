@@ -46,7 +46,7 @@ std::string WorkloadWords::draw(std::string_view name) {
   if (name == "other") return draw_key(random_, family_of(key_));
   if (name == "any" || name == "list" || name == "set" || name == "zset") return draw_key(random_, name);
   if (name == "filler") return (random_.one_in(3) ? "{tag}:" : "filler:") + to_string(near_or_far(12, 800));
-  if (name == "by_field") return "hash:*->" + to_string(between(0, 5));
+  if (name == "by_field") return "hash:*->weight";
   if (name == "db") return to_string(random_.below(kDatabases));
   if (name == "text") return text();
   if (name == "bound") return (random_.one_in(2) ? "[" : "(") + member();
