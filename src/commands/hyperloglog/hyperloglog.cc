@@ -99,9 +99,7 @@ Status merge(Call& call) {
   const Entry* const entry = FW_TRY(as_sketch(call.db().find_for_write(key, Type::kString)));
   Draft draft = draft_of(call, entry);
   if (any_dense) FW_TRY(draft.make_dense());
-  for (std::size_t index = 0; index < kRegisterCount; ++index) {
-    if (registers[index] != 0) FW_TRY(draft.raise({index, registers[index]}));
-  }
+  FW_TRY(draft.raise_to(registers));
   save(call.db(), key, entry, draft);
   call.reply().ok();
   return Status::ok();

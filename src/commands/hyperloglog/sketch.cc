@@ -1,6 +1,7 @@
 #include "sketch.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "flywheel/base/bytes.h"
 
@@ -29,8 +30,27 @@ std::uint32_t load_group(const char* sketch, std::size_t index) {
   return load<std::uint32_t>(sketch + group_offset(index) - 1) >> 8;
 }
 
-constexpr std::uint8_t register_in(std::uint32_t group, std::size_t index) {
-  return static_cast<std::uint8_t>(group >> index % 4 * 6 & kRegisterMask);
+void store_group(char* sketch, std::size_t index, std::uint32_t group) {
+  copy_bytes(sketch + group_offset(index), bytes_of(group).substr(0, 3));
+}
+
+// These two move each group's four registers between six bits each and a byte each.
+Registers unpack(std::string_view dense) {
+  Registers registers;
+  for (std::size_t index = 0; index < kRegisterCount; index += 4) {
+    const std::uint32_t group = load_group(dense.data(), index);
+    const std::uint32_t pairs = (group & 0xfff) | (group << 4 & 0x0fff'0000);
+    store<std::uint32_t>(&registers[index], (pairs & 0x003f'003f) | (pairs << 2 & 0x3f00'3f00));
+  }
+  return registers;
+}
+
+void pack(const Registers& registers, char* dense) {
+  for (std::size_t index = 0; index < kRegisterCount; index += 4) {
+    const auto bytes = load<std::uint32_t>(&registers[index]);
+    const std::uint32_t pairs = (bytes & 0x003f'003f) | (bytes >> 2 & 0x0fc0'0fc0);
+    store_group(dense, index, (pairs & 0xfff) | (pairs >> 4 & 0xff'f000));
+  }
 }
 
 struct Run {
@@ -64,17 +84,9 @@ void append_run(std::string& runs, std::uint8_t value, std::size_t length) {
   runs += static_cast<char>(length - 1);
 }
 
-// Calls `visit(index, length, value)` for stretches of equal registers, in order, and never beyond the last register.
+// Calls `visit(index, length, value)` for each run of a sparse sketch, and never beyond the last register.
 template <typename Visit>
-Status for_each_stretch(std::string_view sketch, Visit visit) {
-  if (is_dense(sketch)) {
-    for (std::size_t index = 0; index < kRegisterCount; index += 4) {
-      const std::uint32_t group = load_group(sketch.data(), index);
-      for (std::size_t part = 0; part < 4; ++part)
-        visit(index + part, 1, register_in(group, part));
-    }
-    return Status::ok();
-  }
+Status for_each_run(std::string_view sketch, Visit visit) {
   std::size_t index = 0;
   for (std::size_t offset = kHeaderBytes; offset < sketch.size();) {
     const Run run = run_at(sketch, offset);
@@ -112,23 +124,38 @@ void mark_count_stale(std::span<char> sketch) {
 }
 
 Result<Histogram> histogram_of(std::string_view sketch) {
+  if (is_dense(sketch)) return histogram_of(unpack(sketch));
   Histogram histogram{};
-  FW_TRY(for_each_stretch(sketch, [&](std::size_t /*index*/, std::size_t length, std::uint8_t value) {
+  FW_TRY(for_each_run(sketch, [&](std::size_t /*index*/, std::size_t length, std::uint8_t value) {
     histogram[value] += static_cast<std::uint32_t>(length);
   }));
   return histogram;
 }
 
 Histogram histogram_of(const Registers& registers) {
+  // Neighbours are often equal; counting them apart keeps one increment from waiting for another.
+  std::array<Histogram, 4> parts{};
+  for (std::size_t index = 0; index < kRegisterCount; index += parts.size()) {
+#pragma GCC unroll 4
+    for (std::size_t part = 0; part < 4; ++part)
+      ++parts[part][registers[index + part]];
+  }
   Histogram histogram{};
-  for (const std::uint8_t value : registers)
-    ++histogram[value];
+  for (const Histogram& part : parts)
+    std::ranges::transform(histogram, part, histogram.begin(), std::plus());
   return histogram;
 }
 
 Status merge_into(Registers& registers, std::string_view sketch) {
-  return for_each_stretch(sketch, [&](std::size_t index, std::size_t length, std::uint8_t value) {
-    if (length > kLongestValueRun) return;  // Only zeros come so many at once.
+  if (is_dense(sketch)) {
+    const Registers theirs = unpack(sketch);
+    for (std::size_t index = 0; index < kRegisterCount; ++index) {
+      registers[index] = std::max(registers[index], theirs[index]);
+    }
+    return Status::ok();
+  }
+  return for_each_run(sketch, [&](std::size_t index, std::size_t length, std::uint8_t value) {
+    if (value == 0) return;
     for (std::uint8_t& own : std::span(registers).subspan(index, length))
       own = std::max(own, value);
   });
@@ -136,11 +163,11 @@ Status merge_into(Registers& registers, std::string_view sketch) {
 
 bool raise_dense(std::span<char> sketch, Observation observation) {
   const auto [index, rank] = observation;
-  std::uint32_t group = load_group(sketch.data(), index);
-  const std::uint8_t old_rank = register_in(group, index);
+  const std::uint32_t group = load_group(sketch.data(), index);
+  const std::size_t shift = index % 4 * 6;
+  const std::uint32_t old_rank = group >> shift & kRegisterMask;
   if (old_rank >= rank) return false;
-  group += static_cast<std::uint32_t>(rank - old_rank) << index % 4 * 6;
-  copy_bytes(sketch.data() + group_offset(index), bytes_of(group).substr(0, 3));
+  store_group(sketch.data(), index, group + ((rank - old_rank) << shift));
   return true;
 }
 
@@ -180,6 +207,14 @@ Result<bool> Draft::raise(Observation observation) {
   return true;
 }
 
+Status Draft::raise_to(const Registers& registers) {
+  for (std::size_t index = 0; index < kRegisterCount && !is_dense(text_); ++index) {
+    if (registers[index] != 0) FW_TRY(raise({index, registers[index]}));
+  }
+  if (is_dense(text_)) pack(registers, text_.data());
+  return Status::ok();
+}
+
 // Looks only at the few runs around a change, so equal registers can have several encodings.
 void Draft::join_runs(std::size_t offset) {
   constexpr int kSteps = 5;
@@ -199,7 +234,7 @@ Status Draft::make_dense() {
   std::string dense = text_.substr(0, kHeaderBytes);
   dense[kEncodingOffset] = kDense;
   dense.resize(kDenseBytes);
-  FW_TRY(for_each_stretch(text_, [&](std::size_t index, std::size_t length, std::uint8_t value) {
+  FW_TRY(for_each_run(text_, [&](std::size_t index, std::size_t length, std::uint8_t value) {
     for (std::size_t part = 0; value != 0 && part < length; ++part)
       raise_dense(dense, {index + part, value});
   }));

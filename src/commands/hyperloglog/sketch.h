@@ -56,6 +56,8 @@ class Draft {
 
   // Returns whether the register was lower. Raising registers in ascending order walks the runs once in all.
   Result<bool> raise(Observation observation);
+  // Requires that none of `registers` is lower than the sketch's own.
+  Status raise_to(const Registers& registers);
   Status make_dense();
   std::string_view text() const { return text_; }
 

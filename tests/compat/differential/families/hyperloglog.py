@@ -20,7 +20,7 @@ FAMILY = Family(
         "hll": pool(("p1", "p2", "{t}p3"), ("p:rare", "p:other")),
         "neighbour": pool(NEIGHBOURS, HIGH_RANKS, 0.01),
         "invalid": pool(("a", "", 12, "HYLL", b"HYLL\x02" + bytes(20), b"HYLL" + bytes(100))),
-        "corrupt": pool((STALE_HEADER + b"\x7f\xfe", STALE_HEADER + b"\x7f\xff\x00", STALE_HEADER + b"\x7f\xfe\x83", STALE_HEADER + b"\x7f", STALE_HEADER)),
+        "corrupt": pool(STALE_HEADER + runs for runs in (b"\x7f\xfe", b"\x7f\xff\x00", b"\x7f\xfe\x83", b"\x7f", b"")),
     },
     forms=(
         Form("PFADD $hll {$value | $fresh | $fresh}", 5),
@@ -33,6 +33,6 @@ FAMILY = Family(
         Form("DEL $hll", 0.3),
         Form("SET p:other $invalid", 0.2),
         Form("DEL p:other; RPUSH p:other a", 0.05, needs=["list"]),
-        Form("SET scratch $corrupt; <PFCOUNT scratch [p1] | PFADD scratch $name | PFMERGE scratch p1>; DEL scratch", 0.1),
+        Form("SET scratch $corrupt; <PFCOUNT scratch [p1] | PFADD scratch a | PFMERGE scratch p1>; DEL scratch", 0.1),
     ),
 )
