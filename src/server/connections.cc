@@ -43,26 +43,48 @@ Connections::Connections(Engine& engine, Poller& poller)
       stats_(engine.stats()),
       time_(engine.time()),
       poller_(poller),
+      handshakes_(engine),
       buffer_(std::make_unique_for_overwrite<char[]>(kReadBufferBytes)),
       spare_buffer_(std::make_unique_for_overwrite<char[]>(kReadBufferBytes)) {}
 
-void Connections::adopt(Descriptor socket, const Sessions::Endpoints& endpoints) {
+void Connections::adopt(Descriptor socket, const Sessions::Endpoints& endpoints, std::unique_ptr<TlsStream> tls) {
   if (!poller_.add(socket.get())) return;
   const Result<Session*> session = sessions_.open(endpoints);
   if (!session) {
     const std::string refusal = "-" + std::string(session.message()) + "\r\n";
-    ::send(socket.get(), refusal.data(), refusal.size(), MSG_NOSIGNAL);
+    if (tls) {
+      handshakes_.begin({.socket = std::move(socket), .stream = std::move(tls), .refusal = refusal});
+    } else {
+      ::send(socket.get(), refusal.data(), refusal.size(), MSG_NOSIGNAL);
+    }
     return;
   }
   const auto number = static_cast<std::size_t>(socket.get());
   if (number >= connections_.size()) connections_.resize(number + 1);
-  connections_[number] = {.socket = std::move(socket), .session = *session};
+  if (tls) {
+    connections_[number] = {.writable = false};
+    handshakes_.begin({.socket = std::move(socket), .stream = std::move(tls), .session = *session});
+  } else {
+    connections_[number] = {.socket = std::move(socket), .session = *session};
+  }
+}
+
+void Connections::continue_handshakes() {
+  handshakes_.advance([this](TlsHandshakes::Client client) {
+    Connection& connection = connections_[static_cast<std::size_t>(client.socket.get())];
+    connection = {.socket = std::move(client.socket),
+                  .readable = true,
+                  .session = client.session,
+                  .tls = std::move(client.stream)};
+    read_later(connection);
+  });
 }
 
 bool Connections::handle(const epoll_event& event) {
   const auto number = static_cast<std::size_t>(event.data.fd);
-  if (number >= connections_.size() || connections_[number].session == nullptr) return false;
+  if (number >= connections_.size() || connections_[number].session == nullptr) return handshakes_.handle(event);
   Connection& connection = connections_[number];
+  if (connection.tls) connection.tls->notice(event.events);
   if (!connection.writable && (event.events & (EPOLLOUT | EPOLLERR | EPOLLHUP)) != 0) {
     connection.writable = true;
     sessions_.expect_output(*connection.session);
@@ -75,6 +97,25 @@ bool Connections::handle(const epoll_event& event) {
   return true;
 }
 
+// Returns how many bytes arrived, and notes whether more may be there.
+inline std::size_t Connections::receive(Connection& connection, std::span<char> room) {
+  if (connection.tls) [[unlikely]] {
+    const auto [bytes, state] = connection.tls->receive(room);
+    connection.readable = state == TlsStream::State::kReady;
+    if (state == TlsStream::State::kEnded) sessions_.close_after_reply(*connection.session);
+    return bytes;
+  }
+  const ssize_t got = ::recv(connection.socket.get(), room.data(), room.size(), 0);
+  if (got <= 0) {
+    connection.readable = false;
+    if (got == 0 || errno != EAGAIN) sessions_.close_after_reply(*connection.session);
+    return 0;
+  }
+  const auto bytes = static_cast<std::size_t>(got);
+  connection.readable = bytes == room.size() || connection.peer_closed;
+  return bytes;
+}
+
 void Connections::read(Connection& connection) {
   Session& session = *connection.session;
   // While earlier input waits only for us, the rest is left to the socket, which slows the client down.
@@ -83,19 +124,13 @@ void Connections::read(Connection& connection) {
   const bool is_direct = session.input.view().size() >= kReadBufferBytes / 4 && session.input.lacks_expected();
   std::span<char> room = is_direct ? session.input.room(1) : std::span(buffer_.get(), kReadBufferBytes);
   room = room.first(std::min(room.size(), kMostBytesPerTurn));
-  const ssize_t got = ::recv(connection.socket.get(), room.data(), room.size(), 0);
-  if (got <= 0) {
-    connection.readable = false;
-    if (got == 0 || errno != EAGAIN) sessions_.close_after_reply(session);
-    return;
+  if (const std::size_t bytes = receive(connection, room); bytes > 0) {
+    ++stats_.total_reads_processed;
+    stats_.total_net_input_bytes += bytes;
+    session.bytes_in += bytes;
+    if (is_direct) session.input.commit(bytes);
+    dispatcher_.serve(session, {room.data(), is_direct ? 0 : bytes});
   }
-  const auto bytes = static_cast<std::size_t>(got);
-  ++stats_.total_reads_processed;
-  stats_.total_net_input_bytes += bytes;
-  session.bytes_in += bytes;
-  if (is_direct) session.input.commit(bytes);
-  connection.readable = bytes == room.size() || connection.peer_closed;
-  dispatcher_.serve(session, {room.data(), is_direct ? 0 : bytes});
   if (connection.readable) read_later(connection);
 }
 
@@ -104,6 +139,7 @@ void Connections::read_later(Connection& connection) {
 }
 
 void Connections::continue_unfinished() {
+  if (handshakes_.any_ready()) continue_handshakes();
   for (std::size_t left = unread_.size(); left > 0 && !unread_.empty(); --left) {
     Connection& connection = connections_[static_cast<std::size_t>(unread_.front())];
     unread_.pop_front();
@@ -117,23 +153,37 @@ void Connections::continue_unfinished() {
   });
 }
 
-void Connections::write(Connection& connection) {
-  Session& session = *connection.session;
+// Returns how many bytes of the output it has consumed, and notes whether the socket may take more.
+inline std::size_t Connections::send(Connection& connection) {
+  OutputBuffer& output = connection.session->output;
+  if (connection.tls) [[unlikely]] {
+    const auto [bytes, state] = connection.tls->send(output);
+    connection.writable = state == TlsStream::State::kReady;
+    connection.deaf = state == TlsStream::State::kEnded;
+    return bytes;
+  }
   std::size_t offered = 0;
-  const ssize_t sent = send_some(connection.socket.get(), session.output, offered);
+  const ssize_t sent = send_some(connection.socket.get(), output, offered);
   if (sent < 0) {
     connection.writable = false;
     connection.deaf = errno != EAGAIN;
-    return;
+    return 0;
   }
   const auto bytes = static_cast<std::size_t>(sent);
-  ++stats_.total_writes_processed;
-  stats_.total_net_output_bytes += bytes;
-  session.bytes_out += bytes;
-  session.output.consume(bytes);
+  output.consume(bytes);
   connection.writable = bytes == offered;
-  if (session.output.empty()) return;
-  session.active_ns = time_.now_ns();  // A client that is taking a long reply is not idle.
+  return bytes;
+}
+
+void Connections::write(Connection& connection) {
+  Session& session = *connection.session;
+  if (const std::size_t bytes = send(connection); bytes > 0) {
+    ++stats_.total_writes_processed;
+    stats_.total_net_output_bytes += bytes;
+    session.bytes_out += bytes;
+    if (session.output.empty()) return;
+    session.active_ns = time_.now_ns();  // A client that is taking a long reply is not idle.
+  }
   if (connection.writable) sessions_.expect_output(session);
 }
 
@@ -147,6 +197,7 @@ void Connections::flush(Session& session) {
     sessions_.check_output(session);
   }
   if (session.has(kClosing) || (session.has(kClosingAfterReply) && session.output.empty())) {
+    if (connection.session == nullptr) handshakes_.forget(session.descriptor);
     sessions_.remove(session);
     connection = {};
   }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "connections.h"
+#include "tls_context.h"
 
 namespace asio {
 class io_context;
@@ -10,14 +11,15 @@ class io_context;
 
 namespace flywheel {
 
-// The listening sockets that `bind`, `port` and `unixsocket` ask for.
+// The listening sockets that `bind`, `port`, `tls-port` and `unixsocket` ask for.
 class Listeners {
  public:
-  Listeners(asio::io_context& io, Engine& engine, Poller& poller, Connections& connections);
+  Listeners(asio::io_context& io, Engine& engine, Poller& poller, Connections& connections, const TlsContext& tls);
   ~Listeners();
 
-  // Replaces the TCP sockets by those that the settings name now.
+  // These two replace their TCP sockets by those that `bind` names now. Port 0 means none.
   Status listen_on_tcp();
+  Status listen_on_tls(std::int64_t port);
   Status listen_on_unix_socket();
   bool any() const;
   // Also removes the Unix socket's file.
@@ -30,14 +32,17 @@ class Listeners {
 
  private:
   struct Sockets;
+  enum class Transport : std::uint8_t { kTcp, kTls, kUnix };
 
-  bool accept_from(int listener, bool is_unix_socket);
+  Status listen_on(Transport transport, std::int64_t port);
+  bool accept_from(int listener, Transport transport);
 
   asio::io_context& io_;
   const Settings& settings_;
   Log& log_;
   Poller& poller_;
   Connections& connections_;
+  const TlsContext& tls_;
   std::unique_ptr<Sockets> sockets_;
   bool starved_ = false;
 };

@@ -10,7 +10,7 @@
 
 namespace flywheel {
 
-// An epoll set of our own for plain client sockets, which costs about a microsecond less per request than asio's.
+// An epoll set of our own for client sockets, which costs about a microsecond less per request than asio's.
 // Descriptors are edge-triggered and registered once; closing one removes it.
 class Poller {
  public:

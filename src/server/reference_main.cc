@@ -17,6 +17,7 @@
 #include "server_log.h"
 #include "system_files.h"
 #include "system_host.h"
+#include "tls_settings.h"
 
 namespace flywheel {
 namespace {
@@ -147,6 +148,7 @@ int main(int argc, char** argv) {
   const std::string_view page = argc == 2 ? argv[1] : "";
   SystemFiles files;
   Config config(files);
+  TlsSettings tls_settings(config);
   if (page == "settings") {
     print_settings(config);
   } else if (page == "commands") {

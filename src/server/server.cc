@@ -21,10 +21,13 @@ namespace {
 // The event loop. A turn waits for sockets, serves what has arrived, does a slice of background work, and then writes.
 class Server {
  public:
-  Server(Config& config, SystemHost& host) : host_(host), engine_(config, host) {
+  Server(Config& config, const TlsSettings& tls_settings, SystemHost& host)
+      : host_(host), tls_settings_(tls_settings), engine_(config, host) {
     install_commands(engine_);
     host.set_nested_turn([this] { nested_turn(); });
     config.on_change({"port", "bind"}, [this] { return listeners_.listen_on_tcp(); });
+    on_tls_change(config, [this] { return tls_.load(); });
+    config.on_change({"tls-port", "bind"}, [this] { return listeners_.listen_on_tls(tls_settings_.port); });
     config.on_change({"maxclients"}, [this] { return allow_clients(engine_.settings().maxclients); });
     signals_.async_wait([this](const std::error_code& /*error*/, int signal) {
       host_.log().notice(fmt::format("Received {}", signal == SIGINT ? "SIGINT" : "SIGTERM"));
@@ -38,9 +41,12 @@ class Server {
 
   Status start() {
     FW_TRY(engine_.finish_setup());
+    FW_TRY(tls_.load());
     FW_TRY(listeners_.listen_on_tcp());
+    FW_TRY(listeners_.listen_on_tls(tls_settings_.port));
     FW_TRY(listeners_.listen_on_unix_socket());
-    return listeners_.any() ? Status::ok() : Error{"There is nothing to listen on: set 'port' or 'unixsocket'"};
+    return listeners_.any() ? Status::ok()
+                            : Error{"There is nothing to listen on: set 'port', 'tls-port' or 'unixsocket'"};
   }
 
   void stop_listening() { listeners_.close(); }
@@ -81,12 +87,14 @@ class Server {
   }
 
   SystemHost& host_;
+  const TlsSettings& tls_settings_;
   Engine engine_;
   asio::io_context io_{1};
   asio::signal_set signals_{io_, SIGINT, SIGTERM};
   Poller poller_;
   Connections connections_{engine_, poller_};
-  Listeners listeners_{io_, engine_, poller_, connections_};
+  TlsContext tls_{tls_settings_};
+  Listeners listeners_{io_, engine_, poller_, connections_, tls_};
   std::span<const epoll_event> events_;  // Those that are still to be handled.
   bool accepts_ = false;
 };
@@ -96,6 +104,7 @@ class Server {
 Status run_server(std::span<const std::string> command_line) {
   SystemFiles files;
   Config config(files);
+  TlsSettings tls_settings(config);
   const std::vector<std::string> remarks = FW_TRY(config.load(command_line));
   const Settings& settings = config.settings();
   ServerLog log(settings);
@@ -113,7 +122,7 @@ Status run_server(std::span<const std::string> command_line) {
   if (const Status allowed = allow_clients(settings.maxclients); !allowed) log.warning(allowed.message());
   SystemHost host(files, log);
   // It is never destroyed whole: the system frees the data much sooner than a walk over it would.
-  Server& server = *new Server(config, host);
+  Server& server = *new Server(config, tls_settings, host);
   if (Status started = server.start(); !started) {
     if (!settings.logfile.empty()) log.warning(started.message());
     return started;

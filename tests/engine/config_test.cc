@@ -88,7 +88,7 @@ TEST(ConfigLoad, ReadsValues) {
       {"", "--include /etc/i.conf", "timeout", "9"},
       {"dir sub", "", "dir", "/data/sub"},
       {"appendonly yes", "--appendonly no", "appendonly", "no"},
-      {"slaveof NO ONE\ntls-port 0\nuser default on nopass sanitize-payload ~* &* +@all", "", "replicaof", ""},
+      {"slaveof NO ONE\ntls-cluster no\nuser default on nopass sanitize-payload ~* &* +@all", "", "replicaof", ""},
   };
   for (const Case& c : kCases) {
     SCOPED_TRACE(std::string(c.file).append(c.flags));
@@ -132,7 +132,7 @@ TEST(ConfigLoad, SaysWhereAndWhyItFails) {
 }
 
 TEST(ConfigLoad, StopsForWhatIsNotBuiltWithoutShowingSecrets) {
-  for (const std::string line : {"tls-port 6380", "replicaof host 6379", "cluster-enabled yes", "aclfile users.acl",
+  for (const std::string line : {"tls-cluster yes", "replicaof host 6379", "cluster-enabled yes", "aclfile users.acl",
                                  "user default on >secret ~* &* +@all", "user default off", "loadmodule secret.so",
                                  "rename-command CONFIG secret", "min-slaves-to-write 1", "unixsocketgroup app"}) {
     const std::string message = Configured(line + "\nuser default on nopass ~* &* +@all").load();

@@ -123,7 +123,7 @@ def test_bad_flag_is_named(config, refusal, flags):
     "line",
     [
         "appendonly yes",
-        "tls-port 6380",
+        "tls-replication yes",
         "user app on >secret ~* +@all",
         'rename-command FLUSHALL ""',
         "loadmodule m.so",

@@ -9,7 +9,7 @@ using namespace kinds;
 
 void declare_switches(Config& config) {
   constexpr std::uint16_t kDirective = kFileOnly | kWordList | kSecret;
-  constexpr std::string_view kNoTls = "Flywheel has no TLS yet.";
+  constexpr std::string_view kNoTls = "Flywheel has TLS only for its clients so far.";
   constexpr std::string_view kNoUsers = "Flywheel has no ACL users yet, only `requirepass`.";
   constexpr std::string_view kNoReplication = "Flywheel has no replication yet.";
   config.declare(
@@ -20,7 +20,6 @@ void declare_switches(Config& config) {
           {"min-replicas-to-write min-slaves-to-write", integer(nullptr, 0, kMaxInt), "0", 0, kNoReplication},
           {"import-mode", yes_no(nullptr), "no", 0, "Flywheel cannot suspend expiry and eviction for an import."},
           {"cluster-enabled", yes_no(nullptr), "no", kImmutable, "Flywheel has no cluster mode yet."},
-          {"tls-port", port_number(nullptr), "0", 0, kNoTls},
           {"tls-cluster", yes_no(nullptr), "no", 0, kNoTls},
           {"tls-replication", yes_no(nullptr), "no", 0, kNoTls},
           {"rdma-port", port_number(nullptr), "0", 0, "Flywheel does not listen on RDMA."},
@@ -155,25 +154,11 @@ void declare_tls(Config& config) {
   config.declare("TLS",
                  {
                      {"max-new-tls-connections-per-cycle", integer(nullptr, 1, 1000), "1"},
-                     {"tls-auth-clients", one_of("no yes optional"), "yes"},
                      {"tls-auth-clients-user", one_of("CN URI off"), "off"},
                      {"tls-auto-reload-interval", integer(nullptr, 0, kMaxInt), "0"},
-                     {"tls-ca-cert-dir", path(nullptr), ""},
-                     {"tls-ca-cert-file", path(nullptr), ""},
-                     {"tls-cert-file", path(nullptr), ""},
-                     {"tls-ciphers", text(nullptr), ""},
-                     {"tls-ciphersuites", text(nullptr), ""},
                      {"tls-client-cert-file", path(nullptr), ""},
                      {"tls-client-key-file", path(nullptr), ""},
                      {"tls-client-key-file-pass", text(nullptr), "", kSecret},
-                     {"tls-dh-params-file", path(nullptr), ""},
-                     {"tls-key-file", path(nullptr), ""},
-                     {"tls-key-file-pass", text(nullptr), "", kSecret},
-                     {"tls-prefer-server-ciphers", yes_no(nullptr), "no"},
-                     {"tls-protocols", text(nullptr), ""},
-                     {"tls-session-cache-size", integer(nullptr, 0, kMaxInt), "20480"},
-                     {"tls-session-cache-timeout", integer(nullptr, 0, kMaxInt), "300"},
-                     {"tls-session-caching", yes_no(nullptr), "yes"},
                  },
                  kNoEffect);
 }

@@ -1,0 +1,154 @@
+#include "tls_context.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <asio/ssl/context.hpp>
+#include <filesystem>
+
+#include "descriptor.h"
+#include "flywheel/base/function_ref.h"
+#include "flywheel/base/text.h"
+
+namespace flywheel {
+namespace {
+
+using asio::ssl::context;
+using std::filesystem::file_type;
+
+Status unusable(std::string_view setting, std::string_view value, std::string_view cause) {
+  return Status::failure(fmt::format("Cannot use {} {}: {}", setting, quote(value), cause));
+}
+
+// Has `read` take the file or folder that a setting names, if it names one. Reading a pipe could block the server.
+Status use_path(std::string_view setting, const std::string& path, file_type type, std::string_view content,
+                FunctionRef<void()> read) {
+  if (path.empty()) return Status::ok();
+  if (::access(path.c_str(), R_OK) != 0) return unusable(setting, path, system_failure().message());
+  try {
+    if (std::filesystem::status(path).type() != type) {
+      return unusable(setting, path, type == file_type::directory ? "it is not a folder" : "it is not a regular file");
+    }
+    read();
+  } catch (const std::system_error& error) {
+    return unusable(setting, path, fmt::format("expected {} (OpenSSL: {})", content, error.code().message()));
+  }
+  return Status::ok();
+}
+
+Status use_identity(context& tls, const TlsSettings& settings) {
+  if (settings.cert_file.empty() || settings.key_file.empty()) {
+    return Error{"tls-port needs both tls-cert-file and tls-key-file"};
+  }
+  // Without a callback, OpenSSL would ask the terminal.
+  const auto is_encrypted = std::make_shared<bool>(false);
+  tls.set_password_callback([is_encrypted, &settings](std::size_t /*most*/, context::password_purpose /*purpose*/) {
+    *is_encrypted = true;
+    return settings.key_file_pass;
+  });
+  // The key comes first, so that a failure to read it is told apart from a mismatch.
+  Status key = use_path("tls-key-file", settings.key_file, file_type::regular, "a private key in PEM format",
+                        [&] { tls.use_private_key_file(settings.key_file, context::pem); });
+  if (!key && *is_encrypted) {
+    return unusable("tls-key-file", settings.key_file, "it is encrypted, and tls-key-file-pass does not open it");
+  }
+  FW_TRY(std::move(key));
+  FW_TRY(use_path("tls-cert-file", settings.cert_file, file_type::regular, "a sound certificate in PEM format",
+                  [&] { tls.use_certificate_chain_file(settings.cert_file); }));
+  if (SSL_CTX_check_private_key(tls.native_handle()) == 1) return Status::ok();
+  return unusable("tls-key-file", settings.key_file, "it is not the key of tls-cert-file " + quote(settings.cert_file));
+}
+
+Status use_authorities(context& tls, const TlsSettings& settings) {
+  FW_TRY(use_path("tls-ca-cert-file", settings.ca_cert_file, file_type::regular, "certificates in PEM format",
+                  [&] { tls.load_verify_file(settings.ca_cert_file); }));
+  FW_TRY(use_path("tls-ca-cert-dir", settings.ca_cert_dir, file_type::directory, "a folder of certificates",
+                  [&] { tls.add_verify_path(settings.ca_cert_dir); }));
+  if (settings.auth_clients == ClientCertificates::kIgnored) return Status::ok();
+  if (settings.ca_cert_file.empty() && settings.ca_cert_dir.empty()) {
+    return Error{
+        "Checking clients' certificates needs tls-ca-cert-file or tls-ca-cert-dir: set one, or set "
+        "tls-auth-clients to no"};
+  }
+  const bool is_required = settings.auth_clients == ClientCertificates::kRequired;
+  tls.set_verify_mode(context::verify_peer | (is_required ? context::verify_fail_if_no_peer_cert : 0));
+  return Status::ok();
+}
+
+Status use_protocols(context& tls, std::string_view listed) {
+  struct Version {
+    std::string_view name;
+    std::uint64_t off_switch;
+  };
+  constexpr Version kVersions[] = {{"TLSv1", SSL_OP_NO_TLSv1},
+                                   {"TLSv1.1", SSL_OP_NO_TLSv1_1},
+                                   {"TLSv1.2", SSL_OP_NO_TLSv1_2},
+                                   {"TLSv1.3", SSL_OP_NO_TLSv1_3}};
+  std::vector<std::string_view> names = split(listed, ' ');
+  if (names.empty()) names = {"TLSv1.2", "TLSv1.3"};
+  std::uint64_t off = SSL_OP_NO_SSL_MASK;
+  for (const std::string_view name : names) {
+    const Version* version =
+        std::ranges::find_if(kVersions, [name](const Version& known) { return equals_ignore_case(known.name, name); });
+    if (version == std::end(kVersions)) {
+      return unusable("tls-protocols", listed, "the versions are TLSv1, TLSv1.1, TLSv1.2 and TLSv1.3");
+    }
+    off &= ~version->off_switch;
+  }
+  SSL_CTX_set_options(tls.native_handle(), off);
+  return Status::ok();
+}
+
+Status use_ciphers(context& tls, const TlsSettings& settings) {
+  constexpr std::string_view kNoneKnown = "it names no cipher that OpenSSL has";
+  SSL_CTX* native = tls.native_handle();
+  if (!settings.ciphers.empty() && SSL_CTX_set_cipher_list(native, settings.ciphers.c_str()) != 1) {
+    return unusable("tls-ciphers", settings.ciphers, kNoneKnown);
+  }
+  if (!settings.ciphersuites.empty() && SSL_CTX_set_ciphersuites(native, settings.ciphersuites.c_str()) != 1) {
+    return unusable("tls-ciphersuites", settings.ciphersuites, kNoneKnown);
+  }
+  if (settings.prefer_server_ciphers) SSL_CTX_set_options(native, SSL_OP_CIPHER_SERVER_PREFERENCE);
+  return use_path("tls-dh-params-file", settings.dh_params_file, file_type::regular,
+                  "sound DH parameters in PEM format", [&] { tls.use_tmp_dh_file(settings.dh_params_file); });
+}
+
+void use_session_cache(SSL_CTX* native, const TlsSettings& settings) {
+  // Unless the sessions have a name, resuming one fails wherever clients' certificates are checked.
+  constexpr unsigned char kName[] = "flywheel";
+  SSL_CTX_set_session_id_context(native, kName, sizeof(kName));
+  SSL_CTX_sess_set_cache_size(native, settings.session_cache_size);
+  SSL_CTX_set_timeout(native, settings.session_cache_timeout);
+  if (settings.session_caching) return;
+  SSL_CTX_set_session_cache_mode(native, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_options(native, SSL_OP_NO_TICKET);
+  SSL_CTX_set_num_tickets(native, 0);
+}
+
+}  // namespace
+
+TlsContext::TlsContext(const TlsSettings& settings) : settings_(settings) {}
+
+TlsContext::~TlsContext() = default;
+
+Status TlsContext::load() {
+  if (settings_.port == 0) return Status::ok();
+  try {
+    auto tls = std::make_unique<context>(context::tls_server);
+    FW_TRY(use_identity(*tls, settings_));
+    FW_TRY(use_authorities(*tls, settings_));
+    FW_TRY(use_protocols(*tls, settings_.protocols));
+    FW_TRY(use_ciphers(*tls, settings_));
+    use_session_cache(tls->native_handle(), settings_);
+    context_ = std::move(tls);
+  } catch (const std::system_error& error) {
+    return Status::failure("Cannot start OpenSSL: " + error.code().message());
+  }
+  return Status::ok();
+}
+
+std::unique_ptr<TlsStream> TlsContext::open_stream(int socket) const {
+  return TlsStream::open(*context_->native_handle(), socket);
+}
+
+}  // namespace flywheel
