@@ -9,15 +9,20 @@ PEERS_DIR = Path(os.environ.get("PEERS_DIR", Path.home() / ".cache/flywheel-peer
 PEER_PACKAGES = {"redis": "redis-server=8.8.0", "valkey": "valkey-server=9.1.0", "redis72": "redis-server=7.2"}
 
 
+def conda_install(prefix: Path, *packages: str) -> None:
+    """Installs packages from conda-forge in a new folder."""
+    if shutil.which("micromamba") is None:
+        raise FileNotFoundError(
+            f"micromamba is needed to install {' '.join(packages)} in {prefix}. It is a single program: "
+            "get it as the Mamba project's installation guide describes, and put it on PATH."
+        )
+    create = ["micromamba", "create", "--quiet", "--yes", "--prefix", str(prefix), "--channel", "conda-forge"]
+    subprocess.run([*create, *packages], check=True, stdout=subprocess.DEVNULL)
+
+
 def peer(name: str, program: str = "redis-server") -> Path:
     """One of a peer's programs. Every peer has redis-server, redis-cli and redis-benchmark."""
     prefix = PEERS_DIR / name
     if not (prefix / "bin/redis-server").exists():
-        if shutil.which("micromamba") is None:
-            raise FileNotFoundError(
-                f"micromamba is needed to install {PEER_PACKAGES[name]} in {prefix}. It is a single program: "
-                "get it as the Mamba project's installation guide describes, and put it on PATH."
-            )
-        create = ["micromamba", "create", "--quiet", "--yes", "--prefix", str(prefix), "--channel", "conda-forge"]
-        subprocess.run([*create, PEER_PACKAGES[name]], check=True, stdout=subprocess.DEVNULL)
+        conda_install(prefix, PEER_PACKAGES[name])
     return prefix / "bin" / program
