@@ -26,7 +26,7 @@ constexpr std::string_view kProperty = R"(
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  static flywheel::LibraryState state(flywheel::kGiB);
+  flywheel::LibraryState state(flywheel::kGiB);
   const std::string complaint = state.run(kProperty, {reinterpret_cast<const char*>(data), size});
   std::fputs(complaint.c_str(), stderr);
   FW_CHECK(complaint.empty());
