@@ -28,9 +28,10 @@ def pki(tmp_path_factory):
         subprocess.run(["openssl", *words.split(), *more], cwd=folder, check=True, capture_output=True)
 
     def make(name, options="", key="ec -pkeyopt ec_paramgen_curve:P-256"):
-        openssl(f"req -x509 -nodes -newkey {key} -keyout {name}.key -out {name}.crt -subj /CN={name} {options}")
+        files = f"-config /dev/null -keyout {name}.key -out {name}.crt"
+        openssl(f"req -x509 -nodes -newkey {key} {files} -subj /CN={name} {options}")
 
-    make("ca")
+    make("ca", "-addext basicConstraints=critical,CA:TRUE -addext keyUsage=keyCertSign")
     make("stranger")
     signed = "-CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1"
     make("server", signed)
@@ -281,6 +282,16 @@ def test_renegotiation_is_refused(tls):
         process.stdin.write(b"R\n")
         process.wait(PATIENCE_SECONDS)
         assert b"no renegotiation" in process.stderr.read()
+
+
+def test_keys_may_be_updated(tls):
+    words = f"openssl s_client -connect 127.0.0.1:{tls.port} -brief -cert client.crt -key client.key".split()
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(words, cwd=tls.pki, bufsize=0, **pipes) as process:
+        process.stdin.write(b"K\n")
+        assert b"KEYUPDATE\n" in process.stderr
+        process.stdin.write(b"PING\n")
+        assert process.stdout.readline() == b"+PONG\r\n"
 
 
 def test_setting_the_same_path_reloads_and_open_connections_go_on(tls, tmp_path):
