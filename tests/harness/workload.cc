@@ -45,7 +45,7 @@ void WorkloadCoverage::expect_complete() const {
   }
 }
 
-std::string_view Workload::encoding_flags(std::uint64_t choice) {
+std::string Workload::encoding_flags(std::uint64_t choice) {
   constexpr std::array<std::string_view, 3> kFlags = {
       "",
       "--hash-max-listpack-entries 4 --list-max-listpack-size 3 --set-max-intset-entries 6 "
@@ -53,7 +53,8 @@ std::string_view Workload::encoding_flags(std::uint64_t choice) {
       "--hash-max-listpack-entries 32 --hash-max-listpack-value 100 --list-max-listpack-size -1 "
       "--set-max-intset-entries 16 --set-max-listpack-entries 32 --zset-max-listpack-entries 32 "
       "--zset-max-listpack-value 4 --stream-node-max-bytes 200"};
-  return kFlags[choice % kFlags.size()];
+  // A HyperLogLog's encoding is part of its value, so replicas need their primary's limit.
+  return std::string(kFlags[choice % kFlags.size()]) + " --hll-sparse-max-bytes 300";
 }
 
 Workload::Workload(SlicedServer& server, std::uint64_t seed, WorkloadCoverage& coverage)

@@ -32,7 +32,7 @@ struct WorkloadCoverage {
 class Workload {
  public:
   // A test's three choices of limits for the compact encodings: the defaults, tiny ones, and some in between.
-  static std::string_view encoding_flags(std::uint64_t choice);
+  static std::string encoding_flags(std::uint64_t choice);
 
   // Both must outlive it.
   Workload(SlicedServer& server, std::uint64_t seed, WorkloadCoverage& coverage);
