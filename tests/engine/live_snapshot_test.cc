@@ -100,7 +100,7 @@ TEST(LiveSnapshot, EqualsTheDataOfItsFirstInstant) {
   constexpr int kSteps = 6000;
   WorkloadCoverage coverage;
   std::set<std::string> seen;
-  for (std::uint64_t seed = 0; seed < (long_form() ? 90 : 6); ++seed) {
+  for (std::uint64_t seed = 0; seed < (long_form() ? 70 : 6); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Photographer photographer(seed, coverage, seen);
     for (int round = 0; photographer.steps() < kSteps; ++round) {

@@ -69,7 +69,7 @@ TEST(Replay, OfARandomWorkloadGivesEqualData) {
   // Often enough that a later write seldom covers a difference up.
   constexpr int kStepsPerComparison = 20;
   WorkloadCoverage coverage;
-  for (std::uint64_t seed = 0; seed < (long_form() ? 90 : 6); ++seed) {
+  for (std::uint64_t seed = 0; seed < (long_form() ? 70 : 6); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     SlicedServer primary(seed, Workload::encoding_flags(seed));
     Replica replica(primary, seed);

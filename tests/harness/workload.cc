@@ -170,8 +170,9 @@ void Workload::start_phase() {
 
   constexpr std::array kPolicies = {"allkeys-lru",  "allkeys-lfu",     "allkeys-random", "volatile-lru",
                                     "volatile-lfu", "volatile-random", "volatile-ttl",   "noeviction"};
-  const std::size_t limit_bytes =
-      random_.one_in(6) ? server_.engine().store().heap().used_bytes() - random_.below(20 * kKiB) : 0;
+  const std::size_t used_bytes = server_.engine().store().heap().used_bytes();
+  const std::size_t excess_bytes = random_.below(std::min(used_bytes, 20 * kKiB));
+  const std::size_t limit_bytes = random_.one_in(6) ? used_bytes - excess_bytes : 0;
   EXPECT_TRUE(send(operator_, {"CONFIG", "SET", "maxmemory", std::to_string(limit_bytes), "maxmemory-policy",
                                kPolicies[random_.below(kPolicies.size())]}));
   for (const Keyspace* keyspace : server_.dataset().all()) {

@@ -46,6 +46,9 @@ constexpr WorkloadRow kRows[] = {
 
     {"hash", 6, "HSETEX $key PX $ms FIELDS 1 weight $integer"},  // For SORT.
     {"hash", 40, "<HSET | HMSET> $key {$member $value}"},
+    {"hash", 8,
+     "HSETEX $key PX $ms FIELDS 1 n 1 ; <HINCRBY $key n 1 | HINCRBYFLOAT $key n 0.1 | HSETEX $key KEEPTTL FIELDS 1 n "
+     "2>"},
     {"hash", 6, "HSETNX $key $member $text"},
     {"hash", 14, "<HINCRBY $key $member $integer | HINCRBYFLOAT $key $member $score>"},
     {"hash", 14, "<HDEL $key {$member} | HGETDEL $key FIELDS #{$member}>"},
@@ -108,6 +111,7 @@ constexpr WorkloadRow kRows[] = {
     {"any", 20,
      "SORT <$list | $set | $zset> [BY nothing | BY filler:* | BY $by_field] [LIMIT $count $count] "
      "[GET # GET filler:* | GET $by_field] [DESC] <ALPHA | ALPHA | > STORE $list"},
+    {"set", 8, "SADD $key 0 1 2 3 ; SORT $key ALPHA LIMIT 0 4 GET $by_field STORE $list"},
 
     {"stream", 30, "{XADD $key * $member $value ;}"},
     {"stream", 14,
