@@ -173,6 +173,11 @@ TEST(SortedSetCommands, AnnounceAndReplicate) {
       {kFour, "BZMPOP 0 2 none z MIN COUNT 9", "zpopmin z, del z", "ZPOPMIN z 4"},
       {kOperands, "ZDIFFSTORE text 1 x", "overwritten text, type_changed text, zdiffstore text", "ZDIFFSTORE text 1 x"},
       {kOperands, "ZRANGESTORE x y 1 0", "del x", "ZRANGESTORE x y 1 0"},
+      {"ZADD z 0 a 0 b 0 c", "ZREMRANGEBYLEX z (a +", "zremrangebylex z", "ZREMRANGEBYLEX z (a +"},
+      {"ZADD z 0 a 0 b 1 c", "ZREMRANGEBYLEX z (a +", "zremrangebylex z", "ZREMRANGEBYRANK z 1 2"},
+      {"ZADD z 0 a 0 b 1 c", "ZRANGESTORE z z + - BYLEX REV LIMIT 0 2", "overwritten z, zrangestore z",
+       "ZRANGESTORE z z 1 2"},
+      {"ZADD z 0 a 0 b 1 c", "ZRANGESTORE z z - (a BYLEX", "del z", "DEL z"},
       {"", "GEOADD g CH 1 1 a", "new g, zadd g", "ZADD g CH 3377822707026402 a"},
       {kSicily, "GEORADIUS g 15 37 1000 km STORE d", "new d, georadiusstore d", "GEORADIUS g 15 37 1000 km STORE d"},
   });

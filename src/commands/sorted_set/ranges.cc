@@ -25,6 +25,7 @@ struct Selection {
   RankRange ranks;
   ScoreOrder order;
   bool with_scores;
+  By by;
 };
 
 Result<RangeOptions> read_options(OptionReader reader, RangeOptions options, bool stores) {
@@ -71,12 +72,14 @@ Result<Selection> select(const Call& call, std::size_t at, const RangeOptions& g
       FW_TRY(Interval::parse(*options.by, call.arg(at + 1 + high_first), call.arg(at + 2 - high_first)));
   const SortedSetView set = FW_TRY(read_sorted_set(call, call.key(at)));
   const RankRange ranks = interval.ranks_in(set, *options.order);
-  return Selection{set, options.by == By::kRank ? ranks : limited(ranks, options), *options.order, options.with_scores};
+  return Selection{set, options.by == By::kRank ? ranks : limited(ranks, options), *options.order, options.with_scores,
+                   *options.by};
 }
 
 Status reply_range(Call& call, const RangeOptions& given) {
-  const auto [set, ranks, order, with_scores] = FW_TRY(select(call, 1, given));
-  set.for_each(ranks, order, MemberReply(call.reply(), ranks.size(), with_scores));
+  const Selection selection = FW_TRY(select(call, 1, given));
+  selection.set.for_each(selection.ranks, selection.order,
+                         MemberReply(call.reply(), selection.ranks.size(), selection.with_scores));
   return Status::ok();
 }
 
@@ -87,11 +90,30 @@ Status fixed_range(Call& call) {
   return reply_range(call, {.by = kBy, .order = kOrder});
 }
 
+double score_at(const SortedSetView& set, std::size_t rank) {
+  double score = 0;
+  set.for_each({rank, rank + 1}, kUp, [&](ScoredMember member) { score = member.score; });
+  return score;
+}
+
+// Where scores differ, what lies between two names depends on how the set is stored, which a replica need not share.
+bool must_replicate_ranks(const Call& call, By by, const SortedSetView& set) {
+  return by == By::kName && call.db().replicating() && set.size() > 0 &&
+         score_at(set, 0) != score_at(set, set.size() - 1);
+}
+
 Status zrangestore(Call& call) {
   const Selection selection = FW_TRY(select(call, 2, {}));
+  const bool replicates_ranks = must_replicate_ranks(call, selection.by, selection.set);
   MemberList copies;
   selection.set.for_each(selection.ranks, kUp, [&](ScoredMember member) { copies.add(member); });
   store_members(call, call.key(1), copies.members(), call.name());
+  if (replicates_ranks && selection.ranks.size() == 0) {
+    call.replicate({"DEL", call.arg(1)});
+  } else if (replicates_ranks) {
+    call.replicate({"ZRANGESTORE", call.arg(1), call.arg(2), NumberText(selection.ranks.begin),
+                    NumberText(selection.ranks.end - 1)});
+  }
   return Status::ok();
 }
 
@@ -109,7 +131,10 @@ Status remove_range(Call& call) {
   const Key key = call.key(1);
   SortedSet set = FW_TRY(open_sorted_set(call, key));
   const RankRange ranks = interval.ranks_in(set);
+  const bool replicates_ranks = ranks.size() > 0 && must_replicate_ranks(call, kBy, set);
   remove_ranks(call, key, set, ranks, call.name());
+  if (replicates_ranks)
+    call.replicate({"ZREMRANGEBYRANK", key.name, NumberText(ranks.begin), NumberText(ranks.end - 1)});
   call.reply().integer(ranks.size());
   return Status::ok();
 }
