@@ -71,7 +71,11 @@ class Photographer final : private FeedListener {
     ++steps_;
     workload_.favour(server_.dataset().snapshot_running() ? taken_.open_place() : nullptr);
     workload_.step();
-    server_.work(SlicedServer::Job::kSnapshot, static_cast<std::int64_t>(1 + random_.below(slice_units_)));
+    // The walk lingers in the lists, which it would otherwise pass in a slice or two.
+    const bool lingers = taken_.open_place() != nullptr && taken_.open_place()->second.starts_with("list");
+    if (!lingers || random_.one_in(12)) {
+      server_.work(SlicedServer::Job::kSnapshot, static_cast<std::int64_t>(1 + random_.below(slice_units_)));
+    }
     if (taken_.open_place() != nullptr && server_.engine().store().heap().draining_slabs() > 0) {
       seen_.insert("compaction");
     }

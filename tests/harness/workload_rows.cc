@@ -95,7 +95,8 @@ constexpr WorkloadRow kRows[] = {
      "<ZUNIONSTORE | ZINTERSTORE> $other 3 $key $other <$other | $set> [WEIGHTS $score $score $score] "
      "[AGGREGATE <SUM | MIN | MAX>]"},
     {"zset", 3, "ZDIFFSTORE $other 2 <$key | $set> <$other | $set>"},
-    // Ranges by name are defined only where all scores are equal.
+    // Ranges by name are meant for sets in which all scores are equal.
+    {"zset", 3, "<ZREMRANGEBYLEX $key $bound $bound | ZRANGESTORE $other $key $bound $bound BYLEX [REV]>"},
     {"words", 8, "ZADD $key {0 $member}"},
     {"words", 5, "ZREMRANGEBYLEX $key $bound $bound"},
     {"words", 2, "ZRANGESTORE $other $key $bound $bound BYLEX [REV] [LIMIT 1 $count]"},
@@ -122,6 +123,8 @@ constexpr WorkloadRow kRows[] = {
      "[KEEPREF | DELREF | ACKED]"},
     {"stream", 4, "XSETID $key <$id | $next_id> [ENTRIESADDED $length] [MAXDELETEDID $id]"},
     {"stream", 16, "XGROUP CREATE $key $group <0 | $ | $id> [MKSTREAM] [ENTRIESREAD $length]"},
+    {"stream", 16,
+     "XGROUP CREATE $key group0 0 MKSTREAM ; XADD $key * n 1 ; XREADGROUP GROUP group0 $consumer STREAMS $key $unread"},
     {"stream", 5, "XGROUP SETID $key $group <0 | $ | $id> [ENTRIESREAD $length]"},
     {"stream", 3, "XGROUP DESTROY $key $group"},
     {"stream", 8, "XGROUP <CREATECONSUMER | DELCONSUMER> $key $group $consumer"},

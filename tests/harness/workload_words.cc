@@ -65,7 +65,7 @@ std::string WorkloadWords::draw(std::string_view name) {
   if (name == "id") return text_of(stream_id());
   if (name == "next_id") return text_of({static_cast<std::uint64_t>(now_ms + between(0, 2)), random_.below(3)});
   if (name == "unread") return ">";
-  if (name == "group") return "group" + to_string(between(0, 1));
+  if (name == "group") return random_.one_in(3) ? "group1" : "group0";
   if (name == "consumer") return "consumer" + to_string(between(0, 2));
   throw std::invalid_argument("no such word: " + std::string(name));
 }
@@ -102,11 +102,15 @@ std::string WorkloadWords::score() {
   return random_.one_in(12) ? kEdges[random_.below(kEdges.size())] : to_string(near_or_far(8, 1000) - 3);
 }
 
-// Mostly that of an entry.
+// Mostly that of an entry, and often of a pending one.
 StreamId WorkloadWords::stream_id() {
   const Entry* const entry = keyspace_.find(keyspace_.store().hasher().key(key_));
   if (entry == nullptr || type_of(*entry) != Type::kStream) return {1, 1};
   const auto& stream = static_cast<const Stream&>(*object_of(*entry));
+  const ConsumerGroup* const group = stream.groups().find("group0");
+  if (group != nullptr && !group->pending().empty() && random_.one_in(2)) {
+    return group->pending().at(random_.below(group->pending().size())).id;
+  }
   const StreamSummary summary = stream.summary();
   const std::uint64_t first_ms = stream.length() > 0 ? summary.first_id.ms : summary.last_id.ms;
   const StreamId id = {first_ms + (random_.one_in(3) ? 0 : random_.below(summary.last_id.ms - first_ms + 1)),
