@@ -63,7 +63,7 @@ flywheel_layer(store flywheel_base)
 flywheel_layer(engine flywheel_protocol flywheel_store)
 target_compile_definitions(flywheel_engine PRIVATE FLYWHEEL_VERSION="${PROJECT_VERSION}")
 flywheel_layer(commands flywheel_engine)
-flywheel_layer(script flywheel_commands PkgConfig::Lua liblzf::liblzf)
+flywheel_layer(script flywheel_commands PkgConfig::Lua liblzf::liblzf OpenSSL::Crypto)
 flywheel_layer(server flywheel_script spdlog::spdlog OpenSSL::SSL Threads::Threads)
 target_include_directories(flywheel_server SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
 

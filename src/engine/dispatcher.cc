@@ -206,10 +206,7 @@ bool Dispatcher::dispatch_unusual(Session& session, const Request& request) {
     sessions_.close(session);
     return true;
   }
-  std::uint32_t flags = request.command != nullptr ? request.command->spec.flags : 0;
-  if ((flags & kRunsQueue) != 0 && session.has(kInTransaction)) {
-    flags |= engine_.transactions().queued_flags(session) & (kWrite | kMayReplicate | kDenyOom);
-  }
+  const std::uint32_t flags = request.command != nullptr ? flags_of(session, request) : 0;
   const Status checked = check(session, request, flags);
   if (checked && pause_.stops(flags) && !session.has(kReplaying)) {
     pause_.park(session);
@@ -232,13 +229,23 @@ bool Dispatcher::dispatch_unusual(Session& session, const Request& request) {
   return true;
 }
 
+std::uint32_t Dispatcher::flags_of(const Session& session, const Request& request) const {
+  const Command& command = *request.command;
+  if (command.has(kRunsQueue) && session.has(kInTransaction)) {
+    return command.spec.flags | (engine_.transactions().queued_flags(session) & (kWrite | kMayReplicate | kDenyOom));
+  }
+  const bool flags_matter = pause_.active() || databases_.over_limit();
+  const bool runs_script = flags_matter && command.group == "scripting" && command.first_key != 0;
+  return runs_script && command.takes(request.arguments.size()) ? scripts_->flags_of(request) : command.spec.flags;
+}
+
 Status Dispatcher::check(Session& session, const Request& request, std::uint32_t flags) {
   FW_TRY(check_request(engine_, session, request));
   if (session.has(kReplaying)) return Status::ok();
   out_of_memory_ = !busy_ && !has_room();
   if (out_of_memory_ && (flags & kDenyOom) != 0) return kOutOfMemory;
   FW_TRY(check_context(session, *request.command));
-  return busy_ && !request.command->has(kAllowBusy) ? *busy_ : Status::ok();
+  return request.command->has(kAllowBusy) ? Status::ok() : check_not_busy();
 }
 
 // A write is admitted as long as room is still being made: the rest of that work goes on in the background.
@@ -363,6 +370,11 @@ void Dispatcher::settle() {
     });
   }
   time_.publish();
+}
+
+void Dispatcher::reset_stats() {
+  error_counts_.clear();
+  if (scripts_ != nullptr) scripts_->reset_stats();
 }
 
 void Dispatcher::count_error(std::string_view text) {

@@ -63,7 +63,7 @@ Status Engine::finish_setup() { return acl_->start(); }
 
 void Engine::reset_stats() {
   stats_ = {};
-  dispatcher_->reset_error_counts();
+  dispatcher_->reset_stats();
   for (const Command& command : commands_->all()) {
     command.stats = {};
   }

@@ -86,11 +86,13 @@ std::size_t Tracking::prefix_count() const { return broadcasts_->prefix_count();
 
 void Tracking::note_command(const Call& call) {
   Client& client = clients_.at(call.session().id);
-  if (call.command().has(kReadOnly) && remembers_reads(client)) {
+  // What a script reads counts, and not the keys that it declares.
+  if (call.command().has(kReadOnly) && remembers_reads(client) && call.command().group != "scripting") {
     call.command().for_each_key(
         call.args(), [&](std::size_t index, std::uint16_t /*flags*/) { remember(client.session, call.arg(index)); });
   }
-  client.opted = client.opted && (call.blocked() || keeps_opting(client.session, &call.command()));
+  const bool goes_on = call.blocked() || call.origin() == Call::Origin::kScript;
+  client.opted = client.opted && (goes_on || keeps_opting(client.session, &call.command()));
 }
 
 void Tracking::note_refusal(const Session& session, const Command* command) {

@@ -14,6 +14,7 @@
 #include "flywheel/engine/config.h"
 #include "flywheel/engine/engine.h"
 #include "flywheel/engine/setting.h"
+#include "flywheel/script/scripting.h"
 #include "server_log.h"
 #include "system_files.h"
 #include "system_host.h"
@@ -148,6 +149,7 @@ int main(int argc, char** argv) {
   const std::string_view page = argc == 2 ? argv[1] : "";
   SystemFiles files;
   Config config(files);
+  Scripting scripting(config);
   TlsSettings tls_settings(config);
   if (page == "settings") {
     print_settings(config);
@@ -156,6 +158,7 @@ int main(int argc, char** argv) {
     SystemHost host(files, log);
     Engine engine(config, host);
     install_commands(engine);
+    scripting.install(engine);
     print_commands(engine.commands());
   } else {
     fmt::print(stderr, "Usage: flywheel-reference commands|settings\n");

@@ -9,6 +9,7 @@
 #include "flywheel/engine/config.h"
 #include "flywheel/engine/housekeeping.h"
 #include "flywheel/engine/timekeeper.h"
+#include "flywheel/script/scripting.h"
 #include "listeners.h"
 #include "process.h"
 #include "server_log.h"
@@ -21,9 +22,10 @@ namespace {
 // The event loop. A turn waits for sockets, serves what has arrived, does a slice of background work, and then writes.
 class Server {
  public:
-  Server(Config& config, const TlsSettings& tls_settings, SystemHost& host)
+  Server(Config& config, const TlsSettings& tls_settings, Scripting& scripting, SystemHost& host)
       : host_(host), tls_settings_(tls_settings), engine_(config, host) {
     install_commands(engine_);
+    scripting.install(engine_);
     host.set_nested_turn([this] { nested_turn(); });
     config.on_change({"port", "bind"}, [this] { return listeners_.listen_on_tcp(); });
     on_tls_change(config, [this] { return tls_.load(); });
@@ -105,6 +107,7 @@ Status run_server(std::span<const std::string> command_line) {
   SystemFiles files;
   Config config(files);
   TlsSettings tls_settings(config);
+  Scripting scripting(config);
   const std::vector<std::string> remarks = FW_TRY(config.load(command_line));
   const Settings& settings = config.settings();
   ServerLog log(settings);
@@ -122,7 +125,7 @@ Status run_server(std::span<const std::string> command_line) {
   if (const Status allowed = allow_clients(settings.maxclients); !allowed) log.warning(allowed.message());
   SystemHost host(files, log);
   // It is never destroyed whole: the system frees the data much sooner than a walk over it would.
-  Server& server = *new Server(config, tls_settings, host);
+  Server& server = *new Server(config, tls_settings, scripting, host);
   if (Status started = server.start(); !started) {
     if (!settings.logfile.empty()) log.warning(started.message());
     return started;

@@ -11,6 +11,7 @@
 #include "flywheel/engine/housekeeping.h"
 #include "flywheel/engine/sessions.h"
 #include "flywheel/engine/timekeeper.h"
+#include "flywheel/script/scripting.h"
 
 namespace flywheel {
 
@@ -50,10 +51,12 @@ bool TestClient::is_open() const { return server_->engine().sessions().find(id_)
 Session& TestClient::session() const { return server_->engine().sessions().all().at(id_); }
 
 TestServer::TestServer(std::string_view flags) : config_(std::make_unique<Config>(host_.files())) {
+  scripting_ = std::make_unique<Scripting>(*config_);
   const auto loaded = config_->load(split_words(std::string(flags) + " --enable-debug-command yes").value());
   if (!loaded) throw std::invalid_argument(std::string(loaded.message()));
   engine_ = std::make_unique<Engine>(*config_, host_);
   install_commands(*engine_);
+  scripting_->install(*engine_);
   if (const Status ready = engine_->finish_setup(); !ready) throw std::invalid_argument(std::string(ready.message()));
   first_ = connect();
 }

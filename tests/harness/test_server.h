@@ -13,6 +13,7 @@
 
 namespace flywheel {
 
+class Scripting;
 class TestServer;
 struct Session;
 
@@ -70,6 +71,7 @@ class TestServer {
 
   FakeHost host_;
   std::unique_ptr<Config> config_;
+  std::unique_ptr<Scripting> scripting_;
   std::unique_ptr<Engine> engine_;
   std::map<std::uint64_t, std::string> received_;
   bool finishes_work_ = true;

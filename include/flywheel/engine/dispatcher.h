@@ -26,7 +26,19 @@ inline constexpr Error kOutOfMemory = {"OOM command not allowed when used memory
 // Turns input into replies: parses a batch of requests, prefetches their keys, and then checks and runs each in order.
 class Dispatcher {
  public:
+  // The layer that runs scripts. Its handlers find their state here.
+  class Scripts {
+   public:
+    virtual ~Scripts() = default;
+    // The CommandFlags of a request to run a script, as the script's own flags refine them. Requires the right arity.
+    virtual std::uint32_t flags_of(const Request& request) = 0;
+    virtual void reset_stats() = 0;
+  };
+
   explicit Dispatcher(Engine& engine);
+
+  void set_scripts(Scripts& scripts) { scripts_ = &scripts; }
+  Scripts& scripts() const { return *scripts_; }
 
   // Serves the session's waiting input, followed by `fresh`, and keeps what cannot be served yet. After about a
   // millisecond it yields, and queues the session to be served again.
@@ -41,6 +53,8 @@ class Dispatcher {
   // For a long script: gives the other clients a turn, in which all but kAllowBusy commands get `refusal`. Meanwhile
   // the running Call must not be looked at. Returns false if the script should end because the process is to.
   bool serve_others(Error refusal);
+  // The refusal of serve_others(), while that runs.
+  Status check_not_busy() const { return busy_ ? *busy_ : Status::ok(); }
   // Ends an atomic step: commits its effects, and serves the blocked clients that it woke.
   void settle();
 
@@ -48,7 +62,7 @@ class Dispatcher {
   void count_error(std::string_view text);
   // By error code, for INFO.
   const std::map<std::string, std::uint64_t, std::less<>>& error_counts() const { return error_counts_; }
-  void reset_error_counts() { error_counts_.clear(); }
+  void reset_stats();
 
  private:
   static constexpr std::size_t kBatchRequests = 32;
@@ -68,6 +82,7 @@ class Dispatcher {
   // Returns false if the request must wait.
   bool dispatch(Session& session, const Request& request);
   bool dispatch_unusual(Session& session, const Request& request);
+  std::uint32_t flags_of(const Session& session, const Request& request) const;
   Status check(Session& session, const Request& request, std::uint32_t flags);
   void refuse(Session& session, const Request& request, Reply reply, std::string_view error);
   bool has_room();
@@ -86,6 +101,7 @@ class Dispatcher {
   Pause& pause_;
   Blocking& blocking_;
   Monitors& monitors_;
+  Scripts* scripts_ = nullptr;
   ParsedWords parsed_;
   Batch batch_;
   std::optional<Error> busy_;  // During serve_others().

@@ -1,6 +1,7 @@
 #include "../arguments.h"
 #include "../families.h"
 #include "flywheel/engine/command_table.h"
+#include "flywheel/engine/dispatcher.h"
 #include "flywheel/engine/engine.h"
 #include "flywheel/engine/info.h"
 #include "flywheel/engine/sessions.h"
@@ -49,6 +50,7 @@ Status shut_down(Call& call) {
   }
   if ((save && no_save) || (abort && (save || no_save || now || force))) return errors::kSyntax;
   if (abort) return Error{"ERR No shutdown in progress."};
+  if (!no_save) FW_TRY(call.engine().dispatcher().check_not_busy());
   if (save && !force) return Error{"ERR SHUTDOWN SAVE would lose the data: this version cannot write snapshots"};
   Engine& engine = call.engine();
   engine.host().log().notice("Client " + std::string(call.session().peer_address) + " asked for a shutdown");
