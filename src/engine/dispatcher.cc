@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "flywheel/base/prefetch.h"
 #include "flywheel/engine/blocking.h"
 #include "flywheel/engine/databases.h"
 #include "flywheel/engine/engine.h"
@@ -146,7 +147,7 @@ void Dispatcher::prefetch_batch(const Session& session) {
     if (request.command == nullptr || request.command->first_key == 0 || request.command->first_key >= size) continue;
     request.key_index = request.command->first_key;
     request.key_hash = hasher.key(request.arguments[request.key_index]).hash;
-    __builtin_prefetch(&keyspace.index().table_of(request.key_hash));
+    prefetch(&keyspace.index().table_of(request.key_hash));
     const std::int8_t member = request.command->spec.member;
     const std::size_t member_index = member < 0 ? size + member : member;
     if (member == 0 || member_index >= size || requests.size() == 1) continue;

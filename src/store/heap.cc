@@ -5,12 +5,15 @@
 #include <limits>
 
 #include "flywheel/base/check.h"
+#include "flywheel/base/prefetch.h"
 #include "poison.h"
 
 namespace flywheel {
 namespace {
 
 constexpr std::uint32_t kNoFreeObject = std::numeric_limits<std::uint32_t>::max();
+
+constexpr std::size_t kFreshBytesAhead = 512;
 
 // Slabs are drained in passes, the emptiest first: up to this many sixteenths full.
 constexpr std::array<unsigned, 4> kDrainFill = {4, 8, 12, 15};
@@ -49,7 +52,12 @@ void* Heap::allocate(std::size_t size, Pool pool) {
   const bool reused = slab.free_offset != kNoFreeObject;
   char* const object = start + (reused ? slab.free_offset : std::size_t{slab.carved++} * size_class.object_bytes);
   ASAN_UNPOISON_MEMORY_REGION(object, std::max(size, sizeof(slab.free_offset)));
-  if (reused) slab.free_offset = load<std::uint32_t>(object);
+  if (reused) {
+    slab.free_offset = load<std::uint32_t>(object);
+    prefetch(start, slab.free_offset != kNoFreeObject ? slab.free_offset : 0);
+  } else {
+    prefetch(object, kFreshBytesAhead);
+  }
   ++slab.used;
   used_bytes_ += size_class.object_bytes;
   return object;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "flywheel/base/check.h"
+#include "flywheel/base/prefetch.h"
 
 namespace flywheel {
 namespace {
@@ -25,6 +26,12 @@ constexpr std::size_t buckets_for(std::size_t count) {
 }
 
 constexpr bool is_sparse(std::size_t count, std::size_t buckets) { return buckets > 1 && count * 2 < buckets * 7; }
+
+// Of a typical entry, the header and the name.
+void prefetch_name(const Entry* entry) {
+  prefetch(entry);
+  prefetch(entry, 27);
+}
 
 // Calls `visit` with each place whose bit is set, until it returns false.
 template <typename Visit>
@@ -144,8 +151,7 @@ std::size_t Table::dismantle(Segment segment, Member* members) {
   for (const Bucket& bucket : std::span(buckets_of(segment), segment.buckets)) {
     each_place(bucket.occupied(), [&](unsigned index) {
       members[count].entry = entry_at(bucket, index);
-      __builtin_prefetch(members[count].entry);
-      __builtin_prefetch(reinterpret_cast<const char*>(members[count].entry) + 24);
+      prefetch_name(members[count].entry);
       ++count;
       return true;
     });
@@ -233,7 +239,7 @@ std::uint64_t Table::scan(std::uint64_t from, FunctionRef<void(Entry&)> visit) c
   for (std::size_t probes = segment.buckets; probes > 0; --probes, at = (at + 1) % segment.buckets) {
     const Bucket& bucket = buckets_of(segment)[at];
     each_place(bucket.occupied(), [&](unsigned index) {
-      __builtin_prefetch(entry_at(bucket, index));
+      prefetch(entry_at(bucket, index));
       return true;
     });
     each_place(bucket.occupied(), [&](unsigned index) {
@@ -250,15 +256,16 @@ std::uint64_t Table::scan(std::uint64_t from, FunctionRef<void(Entry&)> visit) c
 std::uint64_t Table::walk(std::uint64_t from, FunctionRef<bool(Entry&)> visit) const {
   const Segment segment = segment_for(from);
   const std::span buckets(buckets_of(segment), segment.buckets);
-  for (std::size_t at = 0; at < buckets.size() + 2; ++at) {
+  constexpr std::size_t kAhead = 3;
+  for (std::size_t at = 0; at < buckets.size() + kAhead; ++at) {
     if (at < buckets.size()) {
       each_place(buckets[at].occupied(), [&](unsigned index) {
-        __builtin_prefetch(entry_at(buckets[at], index));
+        prefetch_name(entry_at(buckets[at], index));
         return true;
       });
     }
-    if (at < 2) continue;
-    const Bucket& bucket = buckets[at - 2];
+    if (at < kAhead) continue;
+    const Bucket& bucket = buckets[at - kAhead];
     if (!each_place(bucket.occupied(), [&](unsigned index) { return visit(*entry_at(bucket, index)); })) return from;
   }
   const std::uint64_t width = kEnd >> segment.depth;
@@ -278,7 +285,7 @@ std::uint64_t Table::collect_bucket(std::uint64_t from, FunctionRef<void(Entry&)
   const Segment segment = segment_for(from);
   const Bucket& bucket = buckets_of(segment)[home_of(segment, static_cast<std::uint32_t>(from))];
   each_place(bucket.occupied(), [&](unsigned index) {
-    __builtin_prefetch(entry_at(bucket, index));
+    prefetch(entry_at(bucket, index));
     collect(*entry_at(bucket, index));
     return true;
   });
@@ -326,7 +333,7 @@ std::uint64_t Table::compact(std::uint64_t from, Budget& budget, FunctionRef<Ent
   for (; at < buckets.size() && !budget.exhausted() && from < kEnd; ++at) {
     if (at + 1 < buckets.size()) {
       each_place(buckets[at + 1].occupied(), [&](unsigned index) {
-        __builtin_prefetch(entry_at(buckets[at + 1], index));
+        prefetch(entry_at(buckets[at + 1], index));
         return true;
       });
     }
@@ -348,7 +355,7 @@ bool Table::release_some(Budget& budget, FunctionRef<void(Entry*)> release) {
       if (budget.exhausted()) return false;
       const unsigned occupied = bucket.occupied();
       each_place(occupied, [&](unsigned index) {
-        __builtin_prefetch(entry_at(bucket, index));
+        prefetch(entry_at(bucket, index));
         return true;
       });
       each_place(occupied, [&](unsigned index) {

@@ -6,6 +6,7 @@
 
 #include "flywheel/base/budget.h"
 #include "flywheel/base/function_ref.h"
+#include "flywheel/base/prefetch.h"
 #include "flywheel/store/bucket.h"
 #include "flywheel/store/entry.h"
 #include "flywheel/store/key_hash.h"
@@ -58,14 +59,14 @@ class Table {
   void prefetch_bucket(KeyHash hash) const {
     const Segment segment = segment_for(hash.order());
     const Bucket* const home = buckets_of(segment) + home_of(segment, hash.order());
-    __builtin_prefetch(home);
-    __builtin_prefetch(home + 1);
+    prefetch(home);
+    prefetch(home + 1);
   }
   void prefetch_entry(KeyHash hash) const {
     locate(hash, [](const Entry* entry) {
-      __builtin_prefetch(entry);
-      __builtin_prefetch(reinterpret_cast<const char*>(entry) + 48);
-      __builtin_prefetch(reinterpret_cast<const char*>(entry) + 96);
+      prefetch(entry);
+      prefetch(entry, 48);
+      prefetch(entry, 96);
       return true;
     });
   }

@@ -208,8 +208,8 @@ constexpr CommandSpec kCommands[] = {
      .arity = -3,
      .flags = kAdmin | kClientFlags,
      .acl = kAclConnection,
-     .syntax = "<address | [ID client-id] [TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [USER username] [ADDR address] "
-               "[LADDR address] [SKIPME <YES | NO>] [MAXAGE seconds]>",
+     .syntax = "<address | <ID client-id | TYPE <NORMAL | MASTER | REPLICA | PUBSUB> | USER username | "
+               "ADDR address | LADDR address | SKIPME <YES | NO> | MAXAGE seconds> ...>",
      .summary = "Closes the connections that match every filter.",
      .run = client_kill},
     {.name = "client|list",

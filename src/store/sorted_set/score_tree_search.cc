@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "flywheel/base/check.h"
+#include "flywheel/base/prefetch.h"
 #include "score_tree.h"
 
 namespace flywheel {
@@ -23,7 +24,7 @@ unsigned slots_below_score(const ScoreNode& node, double score) {
 template <std::size_t kBytes>
 void prefetch_lines(const void* start) {
   for (std::size_t offset = 0; offset < kBytes; offset += 64) {
-    __builtin_prefetch(static_cast<const char*>(start) + offset);
+    prefetch(start, offset);
   }
 }
 
@@ -46,7 +47,7 @@ unsigned ScoreTree::slots_below_name(const ScoreNode& node, unsigned from, unsig
   while (from < to) {
     const unsigned stride = (to - from) / 7 + 1;
     for (unsigned probe = from + stride - 1; probe < to; probe += stride) {
-      __builtin_prefetch(&entry_at(node, probe));
+      prefetch(&entry_at(node, probe));
     }
     while (from + stride <= to && entry_at(node, from + stride - 1).name().compare(name) < below_if_less_than) {
       from += stride;
@@ -127,7 +128,7 @@ ScoreTree::Path ScoreTree::path_to(double score, const Entry& entry) const {
 
 void ScoreTree::prefetch_entries(const ScoreNode& leaf, unsigned from, unsigned count) const {
   for (unsigned slot = from; slot < from + count; ++slot) {
-    __builtin_prefetch(&entry_at(leaf, slot));
+    prefetch(&entry_at(leaf, slot));
   }
 }
 
