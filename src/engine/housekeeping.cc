@@ -79,7 +79,7 @@ void Housekeeping::tick() {
   nothing_to_evict_ = false;
   if (++ticks_ % kTicksPerSecond == 0) {
     engine_.sessions().check_times();
-    memory_.review();
+    memory_.review(static_cast<std::size_t>(engine_.settings().maxmemory));
   }
   for (const auto& chore : chores_) {
     chore();

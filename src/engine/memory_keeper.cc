@@ -9,13 +9,15 @@ namespace {
 // A round walks all data, so a busy server waits until it gains more by one.
 constexpr std::size_t kBusyShare = 10;
 constexpr std::size_t kIdleShare = 64;
+// Under traffic, holes are often filled again or grow into whole free slabs, so it also waits to see that they last.
+constexpr unsigned kBusyPatienceSeconds = 10;
 constexpr std::uint64_t kBusyCommandsPerSecond = 1000;
 constexpr std::size_t kLeastWorthCompacting = 512 * kKiB;
 constexpr unsigned kRestSecondsPerSecond = 3;
 
 }  // namespace
 
-bool MemoryKeeper::worth_compacting() {
+bool MemoryKeeper::worth_compacting(std::size_t limit_bytes) {
   const std::uint64_t commands = stats_.total_commands_processed;
   const bool is_busy = commands - std::exchange(commands_at_review_, commands) > kBusyCommandsPerSecond;
   if (compacting()) {
@@ -29,11 +31,14 @@ bool MemoryKeeper::worth_compacting() {
   const std::size_t reclaimable = heap_.reclaimable_bytes();
   stubborn_bytes_ = std::min(stubborn_bytes_, reclaimable);
   const std::size_t share = heap_.pages().active_bytes() / (is_busy ? kBusyShare : kIdleShare);
-  return reclaimable - stubborn_bytes_ > std::max(share, kLeastWorthCompacting);
+  const bool is_wasteful = reclaimable - stubborn_bytes_ > std::max(share, kLeastWorthCompacting);
+  wasteful_seconds_ = is_wasteful ? wasteful_seconds_ + 1 : 0;
+  const bool is_past_limit = limit_bytes != 0 && heap_.pages().active_bytes() > limit_bytes;
+  return is_wasteful && (!is_busy || is_past_limit || wasteful_seconds_ > kBusyPatienceSeconds);
 }
 
-void MemoryKeeper::review() {
-  if (worth_compacting()) compactor_.start();
+void MemoryKeeper::review(std::size_t limit_bytes) {
+  if (worth_compacting(limit_bytes)) compactor_.start();
   heap_.free_empty_slabs();
   // Pages that nobody needed for a whole second go back; those that are reused all the time cost no page faults.
   const std::size_t idle_bytes = heap_.pages().take_idle_dirty_bytes();

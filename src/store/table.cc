@@ -15,14 +15,16 @@ namespace {
 constexpr std::size_t kMostBuckets = 64;
 constexpr unsigned kDeepest = 28;  // Room for 10^11 entries.
 constexpr std::size_t kMergedCount = 256;
+constexpr std::size_t kEntriesAhead = 16;
+constexpr unsigned kTagTopBit = 0x8000;
 
 // A lone bucket can fill up; with more, the probes would get long.
-constexpr std::size_t capacity_of(std::size_t buckets) { return buckets == 1 ? Bucket::kPlaces : buckets * 35 / 4; }
+constexpr std::size_t capacity_of(std::size_t buckets) { return buckets == 1 ? Bucket::kPlaces : buckets * 31 / 4; }
 constexpr std::size_t kMostEntries = capacity_of(kMostBuckets);
 
-// Enough for `count` entries and a quarter more.
+// Enough for `count` entries and a fifth more.
 constexpr std::size_t buckets_for(std::size_t count) {
-  return count < Bucket::kPlaces - 2 ? 1 : std::clamp<std::size_t>((count + 6) / 7, 2, kMostBuckets);
+  return count < Bucket::kPlaces - 2 ? 1 : std::clamp<std::size_t>((count * 2 + 12) / 13, 2, kMostBuckets);
 }
 
 constexpr bool is_sparse(std::size_t count, std::size_t buckets) { return buckets > 1 && count * 2 < buckets * 7; }
@@ -84,7 +86,7 @@ void Table::insert(KeyHash hash, Entry* entry) {
     }
     segment = &directory()[first_index_of(hash.order())];
   }
-  place(*segment, {hash, entry});
+  place(*segment, {tag_of(segment->depth, hash), entry});
   ++segment->count;
   ++size_;
 }
@@ -103,8 +105,8 @@ void Table::erase(KeyHash hash, const Entry* address) {
   const std::size_t first_index = first_index_of(hash.order());
   Segment& segment = directory()[first_index];
   Bucket* const buckets = buckets_of(segment);
-  for (std::size_t at = home_of(segment, hash.order()); &buckets[at] != found.bucket; at = (at + 1) % segment.buckets) {
-    --buckets[at].overflow;
+  for (std::size_t at = home_at(segment, hash.order()); &buckets[at] != found.bucket; at = (at + 1) % segment.buckets) {
+    if (buckets[at].overflow != Bucket::kMostOverflow) --buckets[at].overflow;
   }
   --segment.count;
   --size_;
@@ -120,15 +122,15 @@ void Table::erase(KeyHash hash, const Entry* address) {
 
 void Table::place(Segment segment, Member member) {
   Bucket* const buckets = buckets_of(segment);
-  for (std::size_t at = home_of(segment, member.hash.order());; at = at + 1 == segment.buckets ? 0 : at + 1) {
+  for (std::size_t at = home_of(segment, member.tag);; at = at + 1 == segment.buckets ? 0 : at + 1) {
     Bucket& bucket = buckets[at];
     if (const unsigned empty = bucket.match(0); empty != 0) {
       const auto index = static_cast<unsigned>(std::countr_zero(empty));
-      bucket.tags[index] = member.hash.tag();
+      bucket.tags[index] = member.tag;
       bucket.set_ref(index, store_->heap().ref_of(member.entry));
       return;
     }
-    ++bucket.overflow;
+    if (bucket.overflow != Bucket::kMostOverflow) ++bucket.overflow;
   }
 }
 
@@ -150,14 +152,9 @@ std::size_t Table::dismantle(Segment segment, Member* members) {
   std::size_t count = 0;
   for (const Bucket& bucket : std::span(buckets_of(segment), segment.buckets)) {
     each_place(bucket.occupied(), [&](unsigned index) {
-      members[count].entry = entry_at(bucket, index);
-      prefetch_name(members[count].entry);
-      ++count;
+      members[count++] = {bucket.tags[index], entry_at(bucket, index)};
       return true;
     });
-  }
-  for (Member& member : std::span(members, count)) {
-    member.hash = store_->hasher().member(member.entry->name()).hash;
   }
   store_->heap().free(buckets_of(segment), segment.buckets * sizeof(Bucket));
   return count;
@@ -184,8 +181,14 @@ void Table::split(std::size_t first_index) {
   }
   std::array<Member, kMostEntries> storage;
   const std::span members(storage.data(), dismantle(old, storage.data()));
-  const auto is_low = [&](const Member& member) { return ((member.hash.order() >> (32 - depth)) & 1) == 0; };
+  const auto is_low = [](const Member& member) { return (member.tag & kTagTopBit) == 0; };
   const std::size_t high_count = std::ranges::partition(members, is_low).size();
+  for (std::size_t index = 0; index < members.size() + kEntriesAhead; ++index) {
+    if (index < members.size()) prefetch_name(members[index].entry);
+    if (index < kEntriesAhead) continue;
+    Member& member = members[index - kEntriesAhead];
+    member.tag = tag_of(depth, store_->hasher().member(member.entry->name()).hash);
+  }
   const std::size_t low_count = members.size() - high_count;
   install(first_index, build(members.first(low_count), low_count, depth));
   install(first_index + places_of(old) / 2, build(members.last(high_count), high_count, depth));
@@ -199,8 +202,14 @@ bool Table::merge_with_buddy(std::size_t first_index) {
   if (buddy.depth != segment.depth || std::size_t{buddy.count} + segment.count > kMergedCount) return false;
 
   std::array<Member, kMergedCount> members;
-  std::size_t count = dismantle(segment, members.data());
-  count += dismantle(buddy, members.data() + count);
+  const bool is_low = (first_index & places_of(segment)) == 0;
+  const std::size_t low_count = dismantle(is_low ? segment : buddy, members.data());
+  const std::size_t count = low_count + dismantle(is_low ? buddy : segment, members.data() + low_count);
+  for (std::size_t index = 0; index < count; ++index) {
+    const unsigned tag = members[index].tag;
+    const unsigned order_bits = (index < low_count ? 0 : kTagTopBit) | (tag >> 1 & ~kTagLowBits);
+    members[index].tag = static_cast<Bucket::Tag>(order_bits | (tag & kTagLowBits));
+  }
   install(first_index & ~places_of(segment), build({members.data(), count}, count, segment.depth - 1U));
   if (segment.depth == depth_) deepest_segments_ -= 2;
   if (deepest_segments_ == 0) resize_directory(depth_ - 1U);
@@ -228,14 +237,15 @@ void Table::resize_directory(unsigned depth) {
 // The least order whose home is the next bucket, or that lies in the next segment.
 std::uint64_t Table::order_after_bucket(Segment segment, std::uint64_t order) {
   const std::uint64_t width = kEnd >> segment.depth;
-  const std::uint64_t next_home = home_of(segment, static_cast<std::uint32_t>(order)) + 1;
-  return (order & -width) + (next_home * width + segment.buckets - 1) / segment.buckets;
+  constexpr std::uint64_t kSteps = 1 << 12;  // That a tag's bits of the order tell apart.
+  const std::uint64_t next_step = ((home_at(segment, order) + 1) * kSteps + segment.buckets - 1) / segment.buckets;
+  return (order & -width) + (next_step * width + kSteps - 1) / kSteps;
 }
 
 std::uint64_t Table::scan(std::uint64_t from, FunctionRef<void(Entry&)> visit) const {
   const Segment segment = segment_for(from);
   const std::uint64_t to = order_after_bucket(segment, from);
-  std::size_t at = home_of(segment, static_cast<std::uint32_t>(from));
+  std::size_t at = home_at(segment, from);
   for (std::size_t probes = segment.buckets; probes > 0; --probes, at = (at + 1) % segment.buckets) {
     const Bucket& bucket = buckets_of(segment)[at];
     each_place(bucket.occupied(), [&](unsigned index) {
@@ -283,7 +293,7 @@ void Table::for_each(FunctionRef<void(Entry&)> visit) const {
 
 std::uint64_t Table::collect_bucket(std::uint64_t from, FunctionRef<void(Entry&)> collect) const {
   const Segment segment = segment_for(from);
-  const Bucket& bucket = buckets_of(segment)[home_of(segment, static_cast<std::uint32_t>(from))];
+  const Bucket& bucket = buckets_of(segment)[home_at(segment, from)];
   each_place(bucket.occupied(), [&](unsigned index) {
     prefetch(entry_at(bucket, index));
     collect(*entry_at(bucket, index));
@@ -329,7 +339,7 @@ std::uint64_t Table::compact(std::uint64_t from, Budget& budget, FunctionRef<Ent
     install(first_index, segment);
   }
   const std::span buckets(buckets_of(segment), segment.buckets);
-  std::size_t at = home_of(segment, static_cast<std::uint32_t>(from));
+  std::size_t at = home_at(segment, from);
   for (; at < buckets.size() && !budget.exhausted() && from < kEnd; ++at) {
     if (at + 1 < buckets.size()) {
       each_place(buckets[at + 1].occupied(), [&](unsigned index) {
@@ -394,8 +404,8 @@ void Table::check_invariants() const {
     for (std::size_t at = 0; at < buckets.size(); ++at) {
       each_place(buckets[at].occupied(), [&](unsigned index) {
         const KeyHash hash = store_->hasher().member(entry_at(buckets[at], index)->name()).hash;
-        FW_CHECK(hash.tag() == buckets[at].tags[index] && first_index_of(hash.order()) == first);
-        for (std::size_t passed = home_of(segment, hash.order()); passed != at;
+        FW_CHECK(tag_of(segment.depth, hash) == buckets[at].tags[index] && first_index_of(hash.order()) == first);
+        for (std::size_t passed = home_at(segment, hash.order()); passed != at;
              passed = (passed + 1) % buckets.size()) {
           ++overflow[passed];
         }
@@ -403,7 +413,10 @@ void Table::check_invariants() const {
         return true;
       });
     }
-    FW_CHECK(std::ranges::equal(overflow, buckets, {}, {}, &Bucket::overflow));
+    const auto agrees = [](std::uint32_t real, std::uint8_t kept) {
+      return kept == real || kept == Bucket::kMostOverflow;
+    };
+    FW_CHECK(std::ranges::equal(overflow, buckets, agrees, {}, &Bucket::overflow));
     FW_CHECK(count == segment.count && count <= capacity_of(buckets.size()));
     total += count;
     deepest += segment.depth == depth_ ? 1 : 0;

@@ -15,17 +15,17 @@ namespace {
 
 TEST(Bucket, BothWaysOfMatchingFindExactlyTheEqualTags) {
   // Neighbours that differ in the top or the bottom bit are what word tricks get wrong.
-  constexpr std::uint8_t kTags[] = {0, 1, 2, 0x7f, 0x80, 0x81, 0xfe, 0xff};
+  constexpr Bucket::Tag kTags[] = {0, 1, 0x100, 0x7fff, 0x8000, 0x8001, 0xfffe, 0xffff};
   Random random(1);
   for (std::size_t round = 0; round < scaled(3000); ++round) {
     Bucket bucket{};
     for (unsigned place = 0; place < Bucket::kPlaces; ++place) {
       bucket.tags[place] = kTags[random.below(8)];
-      const Heap::Ref ref = Heap::Ref{kTags[random.below(8)]} << 32 | random.next() >> 32;
+      const Heap::Ref ref = random.next() >> 24;
       bucket.set_ref(place, ref);
       ASSERT_EQ(bucket.ref(place), ref);
     }
-    for (const std::uint8_t tag : kTags) {
+    for (const Bucket::Tag tag : kTags) {
       unsigned expected = 0;
       for (unsigned place = 0; place < Bucket::kPlaces; ++place) {
         expected |= (bucket.tags[place] == tag ? 1U : 0U) << place;

@@ -16,8 +16,8 @@ class MemoryKeeper {
 
   void also_compact(Compactor::Extra extra) { compactor_.set_extra(std::move(extra)); }
 
-  // Once a second.
-  void review();
+  // Once a second. `limit_bytes` is `maxmemory`.
+  void review(std::size_t limit_bytes);
   // MEMORY PURGE: compacts, and then releases every free page. It is over when busy() is false.
   void purge();
 
@@ -26,7 +26,7 @@ class MemoryKeeper {
   void advance(Budget& budget);
 
  private:
-  bool worth_compacting();
+  bool worth_compacting(std::size_t limit_bytes);
 
   Heap& heap_;
   Stats& stats_;
@@ -35,6 +35,7 @@ class MemoryKeeper {
   std::size_t stubborn_bytes_ = 0;  // Reclaimable on paper, but left by the last round.
   std::uint64_t commands_at_review_ = 0;
   unsigned rest_seconds_ = 0;
+  unsigned wasteful_seconds_ = 0;
 };
 
 }  // namespace flywheel

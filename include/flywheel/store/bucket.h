@@ -12,36 +12,42 @@
 
 namespace flywheel {
 
-// One cache line of a Table: ten tags, and ten 5-byte references. Tag 0 marks an empty place.
+// One cache line of a Table: nine tags, and nine 5-byte references. Tag 0 marks an empty place.
 struct alignas(64) Bucket {
-  static constexpr unsigned kPlaces = 10;
-  static constexpr unsigned kAllPlaces = (1U << kPlaces) - 1;
+  using Tag = std::uint16_t;
 
-  std::array<std::uint8_t, kPlaces> tags;
+  static constexpr unsigned kPlaces = 9;
+  static constexpr unsigned kAllPlaces = (1U << kPlaces) - 1;
+  // A count that gets this far stays there until the segment is rebuilt.
+  static constexpr std::uint8_t kMostOverflow = 255;
+
+  std::array<Tag, kPlaces> tags;
   std::array<std::uint8_t, kPlaces> high_refs;
   // How many entries were placed beyond this bucket because it was full. A search ends where it is zero.
-  std::uint32_t overflow;
+  std::uint8_t overflow;
   std::array<std::uint32_t, kPlaces> low_refs;
 
   // Bit i is set if place i has this tag.
-  unsigned match(std::uint8_t tag) const {
+  unsigned match(Tag tag) const {
 #ifdef __SSE2__
-    const __m128i equal = _mm_cmpeq_epi8(load<__m128i>(this), _mm_set1_epi8(static_cast<char>(tag)));
-    return static_cast<unsigned>(_mm_movemask_epi8(equal)) & kAllPlaces;
+    const __m128i equal = _mm_cmpeq_epi16(load<__m128i>(this), _mm_set1_epi16(static_cast<std::int16_t>(tag)));
+    const auto first_eight = static_cast<unsigned>(_mm_movemask_epi8(_mm_packs_epi16(equal, _mm_setzero_si128())));
+    return first_eight | (tags[8] == tag ? 1U << 8 : 0);
 #else
     return match_in_words(tag);
 #endif
   }
 
-  // The same for any processor: finds the zero bytes of tags ^ tag, and gathers one bit from each.
-  unsigned match_in_words(std::uint8_t tag) const {
-    const auto match_eight = [tag](std::uint64_t word) {
-      constexpr std::uint64_t kLowBits = 0x7f7f'7f7f'7f7f'7f7f;
-      word ^= std::uint64_t{0x0101'0101'0101'0101} * tag;
+  // The same for any processor: finds the zero lanes of tags ^ tag, and gathers one bit from each.
+  unsigned match_in_words(Tag tag) const {
+    const auto match_four = [tag](std::uint64_t word) {
+      constexpr std::uint64_t kLowBits = 0x7fff'7fff'7fff'7fff;
+      word ^= std::uint64_t{0x0001'0001'0001'0001} * tag;
       const std::uint64_t zeros = ~(((word & kLowBits) + kLowBits) | word | kLowBits);
-      return static_cast<unsigned>(((zeros >> 7) * 0x0102'0408'1020'4080) >> 56);
+      return static_cast<unsigned>(((zeros >> 15) * 0x1000'2000'4000'8000) >> 60);
     };
-    return (match_eight(load<std::uint64_t>(&tags[0])) | match_eight(load<std::uint16_t>(&tags[8])) << 8) & kAllPlaces;
+    return match_four(load<std::uint64_t>(tags.data())) | match_four(load<std::uint64_t>(&tags[4])) << 4 |
+           (tags[8] == tag ? 1U << 8 : 0);
   }
 
   unsigned occupied() const { return match(0) ^ kAllPlaces; }

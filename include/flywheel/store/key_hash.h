@@ -12,7 +12,7 @@ namespace flywheel {
 //
 //   bits 53-40: slot (0 for a member of a collection) | 39-8: order | 7-0: tag, never 0
 //
-// The slot picks a table, the order a segment and a bucket in it, and the tag the entries worth comparing.
+// The slot picks a table, the order a segment and a bucket in it, and the tag helps to tell entries apart.
 struct KeyHash {
   static constexpr std::size_t kKeyBytes = 7;
   static constexpr std::size_t kMemberBytes = 5;

@@ -15,8 +15,11 @@
 namespace flywheel {
 
 // Finds entries by name. The leading bits of a hash's order pick a segment, as in extendible hashing, and the rest pick
-// a bucket in it. A segment grows by a quarter at a time up to 64 buckets and then splits, so no change rehashes more
-// than 560 entries and buckets stay 70 to 88% full: about 8.2 bytes an entry. It shrinks and merges likewise.
+// a bucket in it. A segment grows by a fifth at a time up to 64 buckets and then splits, so no change moves more than
+// 496 entries and buckets stay 72 to 86% full: about 9 bytes an entry. It shrinks and merges likewise.
+//
+// An entry's tag is the 12 bits of its order that follow the segment's, and then 4 bits from the hash's own tag. So the
+// tag gives the home bucket at any size, and only a split has to read the entries, which costs a cache miss each.
 //
 // The table does not free entries: its owner does, through release_some(). Callbacks must not insert or erase.
 //
@@ -58,7 +61,7 @@ class Table {
   // Hints that change no result. Call them in this order, each some time after the one before.
   void prefetch_bucket(KeyHash hash) const {
     const Segment segment = segment_for(hash.order());
-    const Bucket* const home = buckets_of(segment) + home_of(segment, hash.order());
+    const Bucket* const home = buckets_of(segment) + home_of(segment, tag_of(segment.depth, hash));
     prefetch(home);
     prefetch(home + 1);
   }
@@ -97,6 +100,8 @@ class Table {
   void check_invariants() const;
 
  private:
+  static constexpr unsigned kTagLowBits = 0xf;
+
   struct Segment {
     Heap::Ref ref : 40;
     std::uint64_t buckets : 7;
@@ -110,7 +115,7 @@ class Table {
   };
 
   struct Member {
-    KeyHash hash;
+    Bucket::Tag tag;
     Entry* entry;
   };
 
@@ -118,10 +123,11 @@ class Table {
   Place locate(KeyHash hash, const Accept& accept) const {
     const Segment segment = segment_for(hash.order());
     Bucket* const buckets = buckets_of(segment);
-    std::size_t at = home_of(segment, hash.order());
+    const Bucket::Tag tag = tag_of(segment.depth, hash);
+    std::size_t at = home_of(segment, tag);
     for (std::size_t probes = segment.buckets; probes > 0; --probes) {
       Bucket& bucket = buckets[at];
-      for (unsigned matches = bucket.match(hash.tag()); matches != 0; matches &= matches - 1) {
+      for (unsigned matches = bucket.match(tag); matches != 0; matches &= matches - 1) {
         const auto index = static_cast<unsigned>(std::countr_zero(matches));
         if (accept(entry_at(bucket, index))) return {&bucket, index};
       }
@@ -142,8 +148,13 @@ class Table {
   Entry* entry_at(const Bucket& bucket, unsigned index) const {
     return static_cast<Entry*>(store_->heap().address_of(bucket.ref(index)));
   }
-  static std::size_t home_of(Segment segment, std::uint32_t order) {
-    return (std::uint64_t{order << segment.depth} * segment.buckets) >> 32;
+  static Bucket::Tag tag_of(unsigned depth, KeyHash hash) {
+    const unsigned low_bits = hash.tag() & kTagLowBits;
+    return static_cast<Bucket::Tag>(((hash.order() << depth >> 16) & ~kTagLowBits) | (low_bits != 0 ? low_bits : 1));
+  }
+  static std::size_t home_of(Segment segment, Bucket::Tag tag) { return (tag & ~kTagLowBits) * segment.buckets >> 16; }
+  static std::size_t home_at(Segment segment, std::uint64_t order) {
+    return home_of(segment, tag_of(segment.depth, {order << 8}));
   }
   static std::uint64_t order_after_bucket(Segment segment, std::uint64_t order);
 
