@@ -21,7 +21,7 @@ RUNS = [(deployment, suite) for deployment in DEPLOYMENTS for suite in SUITES]
 def cases():
     for run in RUNS:
         deployment, suite = run
-        marks = [pytest.mark.skip("the scenarios need scripting")] if deployment == "flywheel" else [pytest.mark.long]
+        marks = [] if deployment == "flywheel" else [pytest.mark.long]
         for scenario in suite.scenarios():
             yield pytest.param(run, scenario, id=f"{deployment}-{suite.name}-{scenario}", marks=marks)
 
