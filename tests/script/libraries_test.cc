@@ -4,6 +4,7 @@
 
 #include <initializer_list>
 
+#include "../../src/script/lua.h"
 #include "flywheel/base/bytes.h"
 #include "harness/library_state.h"
 
@@ -206,6 +207,16 @@ TEST(Libraries, StopAtTheirBounds) {
       {"local s = ('a'):rep(2^20) return struct.pack(('c0'):rep(9), s, s, s, s, s, s, s, s, s)",
        "error: not enough memory"},
   });
+}
+
+TEST(Libraries, CanBeInterruptedWhileWriting) {
+  LibraryState state(kMiB);
+  state.run("shared = {} for _ = 1, 60 do shared = {shared, shared} end");
+  // The scripts below run far too few instructions for Lua itself to call the hook.
+  const lua_Hook interrupt = [](lua_State* lua, lua_Debug* /*event*/) { script::raise(lua, "interrupted"); };
+  lua_sethook(state.lua(), interrupt, LUA_MASKCOUNT, 1000);
+  EXPECT_EQ(state.run("cjson.encode(shared)"), "error: interrupted");
+  EXPECT_EQ(state.run("cmsgpack.pack(shared)"), "error: interrupted");
 }
 
 }  // namespace

@@ -123,7 +123,8 @@ class Packer {
 
   // A table is an array if its keys are exactly 1 to n. So the empty one is.
   void write_table(int table, int depth) {
-    luaL_checkstack(lua_, 4, "too many values to pack");
+    if (!can_nest(lua_, depth)) raise_formatted(lua_, "stack overflow");
+    tables_.count(lua_);
     int count = 0;
     double highest = 0;
     bool is_array = true;
@@ -153,6 +154,7 @@ class Packer {
   }
 
   lua_State* lua_;
+  TableCounter tables_;
   Scratch out_;
 };
 

@@ -106,6 +106,7 @@ class JsonWriter {
     if (depth > settings_.encode_max_depth || !can_nest(lua_, depth)) {
       raise_formatted(lua_, "Cannot serialise, excessive nesting (%d)", depth);
     }
+    tables_.count(lua_);
     if (is_marked_as_array(table)) return write_array(table, static_cast<int>(lua_objlen(lua_, table)), depth);
     const int length = length_as_array(table);
     if (length > 0) return write_array(table, length, depth);
@@ -177,6 +178,7 @@ class JsonWriter {
 
   lua_State* lua_;
   const JsonSettings& settings_;
+  TableCounter tables_;
   Scratch out_;
 };
 

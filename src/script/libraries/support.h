@@ -16,6 +16,22 @@ inline bool can_nest(lua_State* lua, int depth) {
   return depth <= kDeepestNesting && lua_checkstack(lua, kSlotsForOneLevel) != 0;
 }
 
+// A few tables that hold one another many times over can take days to write. This runs the state's hook now and then,
+// as Lua code would, so that such a script can be killed.
+class TableCounter {
+ public:
+  // May raise. Requires that can_nest() has just held.
+  void count(lua_State* lua) {
+    constexpr unsigned kTablesPerHook = 32;
+    if (++tables_ % kTablesPerHook != 0) return;
+    lua_Debug event = {.event = LUA_HOOKCOUNT};
+    if (const lua_Hook hook = lua_gethook(lua)) hook(lua, &event);
+  }
+
+ private:
+  unsigned tables_ = 0;
+};
+
 // luaL_error and luaL_argerror, known to the compiler not to return.
 template <typename... Values>
 [[noreturn]] void raise_formatted(lua_State* lua, const char* format, Values... values) {
