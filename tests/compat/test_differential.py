@@ -13,7 +13,7 @@ from tests.compat.differential.runner import Options, run
 from tests.support import LONG, flywheel_program, peer
 
 # The families that the server has.
-SWITCHED_ON = ("string", "generic", "connection", "pubsub")
+SWITCHED_ON = ("string", "generic", "connection", "pubsub", "script_libraries")
 
 GROUPS = {
     *("string", "generic", "connection", "pubsub", "hash", "list", "set", "sorted-set", "stream", "bitmap", "geo"),
