@@ -8,6 +8,7 @@ namespace flywheel {
 class CommandTable;
 class Engine;
 
+void add_acl_commands(CommandTable& table);
 void add_bitmap_commands(CommandTable& table);
 void add_config_commands(CommandTable& table);
 void add_connection_commands(CommandTable& table);

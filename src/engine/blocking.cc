@@ -7,10 +7,11 @@
 
 namespace flywheel {
 
-Blocking::Blocking(Feed& feed, Sessions& sessions, Databases& databases, const Timekeeper& time)
+Blocking::Blocking(Feed& feed, Sessions& sessions, Databases& databases, const Timekeeper& time, Recheck recheck)
     : sessions_(sessions),
       databases_(databases),
       time_(time),
+      recheck_(std::move(recheck)),
       listening_(feed.add(*this, Feed::Topic::kKeys)),
       memory_(sessions.memory()) {
   sessions.on_reset([this](Session& session) {
@@ -118,7 +119,12 @@ void Blocking::serve(Queue& queue, Retry retry) {
     if (entry == nullptr && queue.waking_on_removal == 0) return;
     const bool wakes = waiter.wakes_on_removal || (entry != nullptr && type_of(*entry) == waiter.type);
     Session& session = waiter.session;
-    if (!wakes || session.has(kClosing | kClosingAfterReply) || !retry(session, waiter.request)) continue;
+    if (!wakes || session.has(kClosing | kClosingAfterReply)) continue;
+    if (const Status allowed = session.has(kRestricted) ? recheck_(session, waiter.request) : Status::ok(); !allowed) {
+      end_wait(session, Error{allowed.message()});
+      continue;
+    }
+    if (!retry(session, waiter.request)) continue;
     remove(session);
     sessions_.resume(session, kBlocked);
   }
@@ -139,6 +145,11 @@ bool Blocking::release(Session& session, std::optional<Error> error) {
   CommandStats& stats = waiters_.at(session.id).request.command().stats;
   ++stats.calls;
   stats.failed_calls += error ? 1 : 0;
+  end_wait(session, error);
+  return true;
+}
+
+void Blocking::end_wait(Session& session, std::optional<Error> error) {
   if (!session.has(kRepliesOff | kSkipsReply)) {
     Reply reply = sessions_.push_to(session);
     if (error) {
@@ -149,7 +160,6 @@ bool Blocking::release(Session& session, std::optional<Error> error) {
   }
   remove(session);
   sessions_.resume(session, kBlocked);
-  return true;
 }
 
 }  // namespace flywheel

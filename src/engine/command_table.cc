@@ -38,10 +38,22 @@ std::size_t find_sort_destination(Arguments arguments) {
   return destination;
 }
 
-constexpr std::array<std::string_view, 21> kCategoryNames = {
-    "keyspace", "read",   "write",       "set",       "sortedset",  "list",        "hash",
-    "string",   "bitmap", "hyperloglog", "geo",       "stream",     "pubsub",      "admin",
-    "fast",     "slow",   "blocking",    "dangerous", "connection", "transaction", "scripting"};
+// The position after the next keyword from `start` on; at or past the end if there is none.
+std::int64_t find_after_keyword(const KeySpec& keys, Arguments arguments, std::int64_t start) {
+  // XREADGROUP's group or consumer may itself be called "streams", wherever among the options they stand.
+  const bool has_group = keys.keyword == "STREAMS";
+  std::int64_t index = has_group ? 1 : start;
+  while (index < std::ssize(arguments) && !equals_ignore_case(arguments[index], keys.keyword)) {
+    index += has_group && equals_ignore_case(arguments[index], "GROUP") ? 3 : 1;
+  }
+  return index + 1;
+}
+
+// No command here is of "array", but the files that Redis writes may name it.
+constexpr std::array<std::string_view, 22> kCategoryNames = {
+    "keyspace", "read",     "write",       "set",        "sortedset",   "list",     "hash",  "string",
+    "array",    "bitmap",   "hyperloglog", "geo",        "stream",      "pubsub",   "admin", "fast",
+    "slow",     "blocking", "dangerous",   "connection", "transaction", "scripting"};
 
 std::uint32_t categories_of(const Command& command) {
   std::uint32_t categories = 0;
@@ -49,7 +61,8 @@ std::uint32_t categories_of(const Command& command) {
     if (applies) categories |= 1U << (std::ranges::find(kCategoryNames, name) - kCategoryNames.begin());
   };
   const auto declares = [&](AclCategory category) { return (command.spec.acl & category) != 0; };
-  const std::string_view group = command.group;
+  // A mere parent is not of its group's category: a rule that reaches it reaches all of its subcommands.
+  const std::string_view group = command.spec.run != nullptr ? command.group : "";
   const bool of_collections = declares(kAclOfCollections);
   add_if(declares(kAclKeyspace) || (group == "generic" && !of_collections && !declares(kAclConnection)), "keyspace");
   add_if(command.has(kReadOnly) && group != "scripting", "read");
@@ -118,10 +131,8 @@ bool Command::for_each_key(Arguments arguments, FunctionRef<void(std::size_t, st
     if (keys.find == KeySpec::Find::kNone || keys.find == KeySpec::Find::kUnknown) continue;
     std::int64_t first = keys.index;
     if (!keys.keyword.empty()) {
-      while (first < size && !equals_ignore_case(arguments[first], keys.keyword)) {
-        ++first;
-      }
-      if (++first >= size) continue;
+      first = find_after_keyword(keys, arguments, keys.index);
+      if (first >= size) continue;
     }
     std::int64_t last = keys.last >= 0 ? first + keys.last : size + keys.last;
     if (keys.divisor > 1) last = first + (size - first) / keys.divisor - 1;
@@ -135,6 +146,10 @@ bool Command::for_each_key(Arguments arguments, FunctionRef<void(std::size_t, st
     const std::uint16_t flags = narrowed_flags(spec.name, arguments, keys.flags);
     for (std::int64_t index = first; index <= last; index += keys.step) {
       visit(static_cast<std::size_t>(index), flags);
+    }
+    // An option with one key, such as STORE, may be repeated, and the last one counts.
+    while (!keys.keyword.empty() && keys.last == 0 && (first = find_after_keyword(keys, arguments, first)) < size) {
+      visit(static_cast<std::size_t>(first), flags);
     }
   }
   return true;

@@ -32,6 +32,8 @@ struct Config::State {
   SettingTable table;
   std::vector<ChangeHook> hooks;
   Inclusions inclusions;
+  GivenDirectives directives;
+  std::function<Result<UserLines>()> user_lines;
   std::set<const Setting*> noted;
 };
 
@@ -54,8 +56,16 @@ Result<std::vector<std::string>> Config::load(std::span<const std::string> comma
   Loaded loaded = FW_TRY(load_command_line(command_line, state_->table, files_));
   file_path_ = std::move(loaded.file_path);
   state_->inclusions = std::move(loaded.inclusions);
+  state_->directives = std::move(loaded.directives);
   return state_->notes_on(loaded.given);
 }
+
+std::span<const GivenDirective> Config::directives(std::string_view name) const {
+  const auto found = state_->directives.find(name);
+  return found != state_->directives.end() ? found->second : std::span<const GivenDirective>();
+}
+
+void Config::set_user_lines(std::function<Result<UserLines>()> source) { state_->user_lines = std::move(source); }
 
 void Config::on_change(std::initializer_list<std::string_view> names, std::function<Status()> apply) {
   ChangeHook hook = {.apply = std::move(apply)};
@@ -87,7 +97,9 @@ Status Config::rewrite() const {
   FW_CHECK(!file_path_.empty());
   std::string content;
   if (files_.exists(file_path_)) content = FW_TRY(files_.read(file_path_, kMaxConfigBytes));
-  content = rewrite_content(content, state_->table, state_->inclusions);
+  std::optional<UserLines> users;
+  if (state_->user_lines) users = FW_TRY(state_->user_lines());
+  content = rewrite_content(content, state_->table, state_->inclusions, std::move(users));
   if (content.size() > kMaxConfigBytes) return Error{"it would be too large to load"};
   return files_.replace(file_path_, content);
 }

@@ -1,5 +1,7 @@
 #include "flywheel/engine/engine.h"
 
+#include <functional>
+
 #include "flywheel/engine/acl.h"
 #include "flywheel/engine/blocking.h"
 #include "flywheel/engine/command_table.h"
@@ -18,6 +20,19 @@
 #include "flywheel/engine/transactions.h"
 
 namespace flywheel {
+namespace {
+
+Status recheck_blocked(Engine& engine, const Session& session, const StoredRequest& stored) {
+  const Request request = {.command = &stored.command(), .arguments = stored.arguments()};
+  Status allowed = engine.acl().enforce(session, request, Call::Origin::kRetry);
+  if (!allowed) {
+    ++stored.command().stats.rejected_calls;
+    engine.dispatcher().count_error(allowed.message());
+  }
+  return allowed;
+}
+
+}  // namespace
 
 std::string_view flywheel_version() { return FLYWHEEL_VERSION; }
 
@@ -37,7 +52,8 @@ Engine::Engine(Config& config, Host& host)
       transactions_(std::make_unique<Transactions>(*feed_, *sessions_, *databases_)),
       tracking_(std::make_unique<Tracking>(*feed_, *sessions_, *store_, settings_)),
       notifier_(std::make_unique<Notifier>(*feed_, *pubsub_, config)),
-      blocking_(std::make_unique<Blocking>(*feed_, *sessions_, *databases_, *time_)),
+      blocking_(std::make_unique<Blocking>(*feed_, *sessions_, *databases_, *time_,
+                                           std::bind_front(recheck_blocked, std::ref(*this)))),
       slow_log_(std::make_unique<SlowLog>(*sessions_, *time_, settings_)),
       monitors_(std::make_unique<Monitors>(*sessions_, *time_)),
       acl_(std::make_unique<Acl>(*this)),
@@ -59,7 +75,16 @@ Engine::~Engine() {
   }
 }
 
-Status Engine::finish_setup() { return acl_->start(); }
+Status Engine::finish_setup() {
+  for (const GivenDirective& directive : config_.directives("rename-command")) {
+    const std::vector<std::string>& names = directive.values;
+    const Status renamed = names.size() == 2 ? commands_->rename(names[0], names[1])
+                                             : Error{"wrong number of arguments: it takes a command and its new name"};
+    // The new name may be a secret.
+    if (!renamed) return Status::failure(directive.place + ": rename-command: " + std::string(renamed.message()));
+  }
+  return acl_->start();
+}
 
 void Engine::reset_stats() {
   stats_ = {};

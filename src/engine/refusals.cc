@@ -3,6 +3,7 @@
 #include <string>
 
 #include "flywheel/base/text.h"
+#include "flywheel/engine/acl.h"
 #include "flywheel/engine/engine.h"
 #include "flywheel/engine/sessions.h"
 
@@ -53,8 +54,8 @@ Status check_request(Engine& engine, Session& session, const Request& request) {
   return session.has(kRestricted) ? check_rights(engine, session, request, Call::Origin::kClient) : Status::ok();
 }
 
-Status check_rights(Engine& /*engine*/, Session& /*session*/, const Request& /*request*/, Call::Origin /*origin*/) {
-  return Status::ok();
+Status check_rights(Engine& engine, Session& session, const Request& request, Call::Origin origin) {
+  return engine.acl().enforce(session, request, origin);
 }
 
 Status check_context(const Session& session, const Command& command) {

@@ -9,7 +9,11 @@
 namespace flywheel {
 namespace {
 
-constexpr std::size_t kMostStrangerInput = 128 * kKiB;
+// For a client that must still authenticate.
+constexpr std::size_t kMostStrangerInput = 4 * kKiB;
+constexpr std::size_t kMostStrangerOutput = 4 * kKiB;
+// CLIENT PAUSE holds back its AUTH, and with that the pipeline which follows.
+constexpr std::size_t kMostPausedStrangerInput = 128 * kKiB;
 
 constexpr Error kProtectedMode = {
     "DENIED Flywheel is in protected mode: no password is set, so it serves only clients on this machine. To serve "
@@ -87,7 +91,8 @@ void Sessions::suspend_running(FunctionRef<void()> action) {
 }
 
 std::size_t Sessions::input_limit(const Session& session) const {
-  return is_stranger(session) ? kMostStrangerInput : static_cast<std::size_t>(settings_.client_query_buffer_limit);
+  if (!is_stranger(session)) return static_cast<std::size_t>(settings_.client_query_buffer_limit);
+  return session.has(kPaused) ? kMostPausedStrangerInput : kMostStrangerInput;
 }
 
 Reply Sessions::push_to(Session& session) {
@@ -99,6 +104,18 @@ Reply Sessions::push_to(Session& session) {
 void Sessions::finish_unusual_request(Session& session) {
   session.output.take_from(own_pushes_);
   check_output(session);
+  // One that has authenticated before, and has sent RESET, may have long replies still to take.
+  const bool is_capped = session.has(kNeverAuthenticated) && is_stranger(session) && !session.has(kClosing);
+  if (!is_capped || session.output.size() <= kMostStrangerOutput) return;
+  ++stats_.client_output_buffer_limit_disconnections;
+  host_.log().write(LogLevel::kVerbose, "Closing client " + std::string(session.peer_address) +
+                                            ": it has not authenticated, and its output is past the limit");
+  // The first replies say why it failed, so it gets them, unless the last one was itself long.
+  if (session.output.size() <= 2 * kMostStrangerOutput) {
+    close_after_reply(session);
+  } else {
+    close(session);
+  }
 }
 
 void Sessions::configure_limits() {

@@ -132,10 +132,9 @@ TEST(ConfigLoad, SaysWhereAndWhyItFails) {
 }
 
 TEST(ConfigLoad, StopsForWhatIsNotBuiltWithoutShowingSecrets) {
-  for (const std::string line : {"tls-cluster yes", "replicaof host 6379", "cluster-enabled yes", "aclfile users.acl",
-                                 "user default on >secret ~* &* +@all", "user default off", "loadmodule secret.so",
-                                 "rename-command CONFIG secret", "min-slaves-to-write 1", "unixsocketgroup app"}) {
-    const std::string message = Configured(line + "\nuser default on nopass ~* &* +@all").load();
+  for (const std::string line : {"tls-cluster yes", "replicaof host 6379", "cluster-enabled yes",
+                                 "loadmodule secret.so", "min-slaves-to-write 1", "unixsocketgroup app"}) {
+    const std::string message = Configured(line).load();
     EXPECT_TRUE(message.starts_with("/etc/f.conf:1: " + line.substr(0, line.find(' ')))) << message;
     EXPECT_TRUE(message.ends_with("would not be safe.")) << message;
     EXPECT_EQ(message.find("secret"), std::string::npos) << message;
@@ -191,7 +190,9 @@ TEST(ShippedFile, GivesEverySettingThatHasAnEffectItsDefault) {
   server.config.for_each([&](const Setting& setting) {
     SCOPED_TRACE(setting.name());
     EXPECT_EQ(setting.value, setting.initial);
-    const bool has_line = content.find("\n" + std::string(setting.name()) + " ") != std::string::npos;
+    // A directive has no default to give, so it is shown in a comment.
+    const std::string start = setting.has(kFileOnly) ? "\n# " : "\n";
+    const bool has_line = content.find(start + std::string(setting.name()) + " ") != std::string::npos;
     EXPECT_EQ(has_line, !setting.has(kStandIn));
   });
 }

@@ -124,8 +124,6 @@ def test_bad_flag_is_named(config, refusal, flags):
     [
         "appendonly yes",
         "tls-replication yes",
-        "user app on >secret ~* +@all",
-        'rename-command FLUSHALL ""',
         "loadmodule m.so",
     ],
 )

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <list>
 #include <map>
 #include <optional>
@@ -22,8 +23,10 @@ class Blocking final : private FeedListener {
  public:
   // Runs the request again, and returns whether it was answered.
   using Retry = FunctionRef<bool(Session&, const StoredRequest&)>;
+  // Whether a kRestricted session may still run its request. If not, the failure ends its wait.
+  using Recheck = std::function<Status(const Session&, const StoredRequest&)>;
 
-  Blocking(Feed& feed, Sessions& sessions, Databases& databases, const Timekeeper& time);
+  Blocking(Feed& feed, Sessions& sessions, Databases& databases, const Timekeeper& time, Recheck recheck);
 
   void add(const Call& call, const Wait& wait);
 
@@ -75,12 +78,14 @@ class Blocking final : private FeedListener {
   Queue& queue_for(unsigned database, std::string_view key);
   void mark(Queue& queue);
   void serve(Queue& queue, Retry retry);
+  void end_wait(Session& session, std::optional<Error> error);
   void remove(Session& session);
   void drop_if_unused(Queue& queue);
 
   Sessions& sessions_;
   Databases& databases_;
   const Timekeeper& time_;
+  Recheck recheck_;
   Feed::Switch listening_;
   std::pmr::memory_resource& memory_;
   std::pmr::map<unsigned, NameMap<Queue>> queues_{&memory_};  // By database.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -19,9 +20,21 @@ namespace flywheel {
 struct Setting;
 struct SettingSpec;
 
+// A line, or a flag, that is kept as it was given until the server has what it names.
+struct GivenDirective {
+  enum class Source : std::uint8_t { kMainFile, kIncludedFile, kCommandLine };
+
+  std::vector<std::string> values;
+  std::string place;  // For messages: "/etc/flywheel.conf:12".
+  Source source;
+};
+
 // The settings of one server: their declarations, their values, and the file that they came from.
 class Config {
  public:
+  // The `user` lines that the file should have, by the user's name.
+  using UserLines = std::map<std::string, std::string>;
+
   // Every setting starts at its default.
   explicit Config(Files& files);
   Config(const Config&) = delete;
@@ -38,6 +51,11 @@ class Config {
 
   // Reads the command line after the program's name: [file] [--name value ...]. Returns what the log should say of it.
   Result<std::vector<std::string>> load(std::span<const std::string> command_line);
+
+  // What load() found of `user` or of `rename-command`, in order.
+  std::span<const GivenDirective> directives(std::string_view name) const;
+  // Without this, rewrite() leaves the `user` lines as they are.
+  void set_user_lines(std::function<Result<UserLines>()> source);
 
   // Has `apply` run when CONFIG SET has changed any of these. If it fails, the old values return and it runs again.
   void on_change(std::initializer_list<std::string_view> names, std::function<Status()> apply);

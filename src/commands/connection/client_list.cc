@@ -1,20 +1,16 @@
 // CLIENT LIST, INFO and KILL: looking at connections, and ending them.
 
-#include <fmt/core.h>
-
-#include <iterator>
 #include <optional>
 #include <string>
 
 #include "../arguments.h"
 #include "../quoting_errors.h"
+#include "flywheel/engine/acl.h"
 #include "flywheel/engine/command_table.h"
 #include "flywheel/engine/engine.h"
-#include "flywheel/engine/pubsub.h"
+#include "flywheel/engine/session_line.h"
 #include "flywheel/engine/sessions.h"
 #include "flywheel/engine/timekeeper.h"
-#include "flywheel/engine/tracking.h"
-#include "flywheel/engine/transactions.h"
 #include "parts.h"
 
 namespace flywheel {
@@ -34,60 +30,9 @@ ClientType type_of(const Session& session) {
   return session.has(kSubscribed) ? ClientType::kPubSub : ClientType::kNormal;
 }
 
-std::int64_t seconds_since(Engine& engine, std::int64_t then_ns) {
-  return (engine.time().now_ns() - then_ns) / kNsPerSecond;
-}
-
-std::string flags_of(Engine& engine, const Session& session) {
-  const Tracking::Client* const tracked = engine.tracking().find(session);
-  const std::pair<char, bool> letters[] = {
-      {'O', session.has(kMonitoring)},
-      {'P', session.has(kSubscribed)},
-      {'x', session.has(kInTransaction)},
-      {'b', session.has(kBlocked | kPaused | kHeld)},
-      {'t', tracked != nullptr},
-      {'R', tracked != nullptr && tracked->redirect_broken},
-      {'B', tracked != nullptr && tracked->options.mode == Tracking::Mode::kBroadcast},
-      {'d', engine.transactions().watches().is_broken(session)},
-      {'c', session.has(kClosingAfterReply)},
-      {'U', session.has(kUnixSocket)},
-      {'e', session.has(kNoEvict)},
-      {'T', session.has(kNoTouch)},
-  };
-  std::string flags;
-  for (const auto& [letter, is_set] : letters) {
-    if (is_set) flags += letter;
-  }
-  return flags.empty() ? "N" : flags;
-}
-
-// redis-py converts a fixed set of these fields to integers, so the ones for Redis's own buffers are here too: a client
-// has no fixed reply buffer (rbs, rbp, obl) and no copy of its arguments (argv-mem), and its output is one list (oll).
 void describe(const Call& call, const Session& session, std::string& text) {
-  Engine& engine = call.engine();
-  const auto subscriptions = [&](PubSub::Kind kind) { return engine.pubsub().subscription_count(session, kind); };
-  Transactions& transactions = engine.transactions();
   const Command* const command = &session == &call.session() ? &call.command() : session.last_command;
-  const std::size_t waiting_bytes = session.input.view().size();
-  const std::size_t queued_bytes = transactions.queued_bytes(session);
-  const auto out = std::back_inserter(text);
-  fmt::format_to(out, "id={} addr={} laddr={} fd={} name={} age={} idle={} flags={} db={} ", session.id,
-                 session.peer_address, session.local_address, session.descriptor, session.name,
-                 seconds_since(engine, session.opened_ns), seconds_since(engine, session.active_ns),
-                 flags_of(engine, session), session.database);
-  fmt::format_to(out, "sub={} psub={} ssub={} multi={} watch={} ", subscriptions(PubSub::Kind::kChannel),
-                 subscriptions(PubSub::Kind::kPattern), subscriptions(PubSub::Kind::kShardChannel),
-                 transactions.queued_count(session), transactions.watches().key_count(session));
-  fmt::format_to(out, "qbuf={} qbuf-free={} argv-mem=0 multi-mem={} rbs=0 rbp=0 obl=0 oll={} omem={} tot-mem={} ",
-                 waiting_bytes, session.input.capacity() - waiting_bytes, queued_bytes, session.output.empty() ? 0 : 1,
-                 session.output.size(),
-                 sizeof(Session) + session.input.capacity() + queued_bytes + session.output.size());
-  fmt::format_to(out, "events={} cmd={} user={} redir={} resp={} lib-name={} lib-ver={} ",
-                 session.output.empty() ? "r" : "rw", command != nullptr ? command->spec.name : "NULL", kDefaultUser,
-                 engine.tracking().redirect_of(session), static_cast<int>(session.protocol), session.library_name,
-                 session.library_version);
-  fmt::format_to(out, "tot-net-in={} tot-net-out={} tot-cmds={}\n", session.bytes_in, session.bytes_out,
-                 session.commands);
+  text.append(session_line(call.engine(), session, command)).append("\n");
 }
 
 // CLIENT INFO
@@ -127,14 +72,15 @@ struct KillFilter {
   std::optional<ClientType> type;
   std::optional<std::string_view> peer_address;
   std::optional<std::string_view> local_address;
+  const User* user = nullptr;
   std::int64_t least_age_seconds = 0;
   bool skips_caller = true;
 
   bool matches(const Call& call, const Session& session) const {
     return (!id || session.id == *id) && (!type || type_of(session) == *type) &&
            (!peer_address || session.peer_address == *peer_address) &&
-           (!local_address || session.local_address == *local_address) &&
-           seconds_since(call.engine(), session.opened_ns) >= least_age_seconds &&
+           (!local_address || session.local_address == *local_address) && (user == nullptr || session.user == user) &&
+           (call.engine().time().now_ns() - session.opened_ns) / kNsPerSecond >= least_age_seconds &&
            !(skips_caller && &session == &call.session());
   }
 };
@@ -156,8 +102,9 @@ Result<KillFilter> read_kill_filter(const Call& call) {
     } else if (options.take("LADDR", 1)) {
       filter.local_address = options.next();
     } else if (options.take("USER", 1)) {
-      const std::string_view user = options.next();
-      if (user != kDefaultUser) return errors::joined({"ERR No such user '", errors::as_c_string(user), "'"});
+      const std::string_view name = options.next();
+      filter.user = call.engine().acl().find(name);
+      if (filter.user == nullptr) return errors::joined({"ERR No such user '", errors::as_c_string(name), "'"});
     } else if (options.take("SKIPME", 1)) {
       filter.skips_caller = options.take("yes");
       if (!filter.skips_caller && !options.take("no")) return errors::kSyntax;

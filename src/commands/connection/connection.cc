@@ -3,6 +3,7 @@
 #include "../arguments.h"
 #include "../families.h"
 #include "../quoting_errors.h"
+#include "flywheel/engine/acl.h"
 #include "flywheel/engine/command_table.h"
 #include "flywheel/engine/engine.h"
 #include "flywheel/engine/sessions.h"
@@ -11,39 +12,19 @@
 namespace flywheel {
 namespace {
 
-// Its time depends on the length of the guess, and not on how much of the guess is right. Requires a secret.
-bool equals_secret(std::string_view guess, std::string_view secret) {
-  volatile std::size_t difference = guess.size() ^ secret.size();
-  for (std::size_t index = 0; index < guess.size(); ++index) {
-    difference = difference | static_cast<unsigned char>(guess[index] ^ secret[index % secret.size()]);
-  }
-  return difference == 0;
-}
-
-// A failure leaves the session as it was.
-Status authenticate(const Call& call, std::string_view user, std::string_view password) {
-  const std::string& secret = call.settings().requirepass;
-  const bool knows_secret = secret.empty() || equals_secret(password, secret);
-  if (!knows_secret || user != kDefaultUser) {
-    ++call.engine().stats().acl_access_denied_auth;
-    return Error{"WRONGPASS invalid username-password pair or user is disabled."};
-  }
-  call.session().set(kUnauthenticated | kNeverAuthenticated, false);
-  return Status::ok();
-}
-
 // AUTH [username] password
 Status auth(Call& call) {
   for (std::size_t index = 1; index < call.size(); ++index) {
     call.redact(index);
   }
   if (call.size() > 3) return errors::kSyntax;
-  if (call.size() == 2 && call.settings().requirepass.empty()) {
+  Acl& acl = call.engine().acl();
+  if (call.size() == 2 && acl.default_user().takes_any_password()) {
     return Error{
         "ERR AUTH <password> called without any password configured for the default user. Are you sure your "
         "configuration is correct?"};
   }
-  FW_TRY(authenticate(call, call.size() == 3 ? call.arg(1) : kDefaultUser, call.args().back()));
+  FW_TRY(acl.authenticate(call, call.size() == 3 ? call.arg(1) : kDefaultUser, call.args().back()));
   call.reply().ok();
   return Status::ok();
 }
@@ -90,8 +71,8 @@ Status hello(Call& call) {
   redact_credentials(call);
   const Greeting greeting = FW_TRY(read_greeting(call));
   Session& session = call.session();
-  if (greeting.user) FW_TRY(authenticate(call, *greeting.user, greeting.password));
-  if (session.has(kUnauthenticated) && !call.settings().requirepass.empty()) {
+  if (greeting.user) FW_TRY(call.engine().acl().authenticate(call, *greeting.user, greeting.password));
+  if (call.engine().sessions().is_stranger(session)) {
     return Error{
         "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> "
         "<pass> option can be used to authenticate the client and select the RESP protocol version at the same time"};

@@ -9,7 +9,6 @@ namespace flywheel {
 
 class CommandTable;
 
-inline constexpr std::string_view kDefaultUser = "default";
 // Of nearly every subcommand of CLIENT.
 inline constexpr std::uint32_t kClientFlags = kNoScript | kLoading | kStale;
 

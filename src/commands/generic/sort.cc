@@ -10,6 +10,7 @@
 #include "../arguments.h"
 #include "../families.h"
 #include "../storing.h"
+#include "flywheel/engine/acl.h"
 #include "flywheel/engine/command_table.h"
 #include "flywheel/store/hash/hash.h"
 #include "flywheel/store/list/list.h"
@@ -37,6 +38,7 @@ struct SortOptions {
 };
 
 Result<SortOptions> read_options(const Call& call) {
+  const bool may_read_any_key = Acl::may_read_any_key(call);
   SortOptions options;
   for (OptionReader reader(call, 2); !reader.done();) {
     if (reader.take("ASC")) {
@@ -50,8 +52,13 @@ Result<SortOptions> read_options(const Call& call) {
       options.count = FW_TRY(to_integer(reader.next()));
     } else if (reader.take("BY", 1)) {
       options.by = reader.next();
-      if (options.by->find('*') == std::string_view::npos) options.unsorted = true;
+      if (options.by->find('*') == std::string_view::npos) {
+        options.unsorted = true;
+      } else if (!may_read_any_key) {
+        return Error{"ERR BY option of SORT denied due to insufficient ACL permissions."};
+      }
     } else if (reader.take("GET", 1)) {
+      if (!may_read_any_key) return Error{"ERR GET option of SORT denied due to insufficient ACL permissions."};
       options.gets.push_back(reader.next());
     } else if (call.command().has(kWrite) && reader.take("STORE", 1)) {
       options.store_key = reader.position();

@@ -98,6 +98,9 @@ void write_stats(Engine& engine, const Rates& rates, InfoFields& fields) {
   fields.number("eventloop_cycles", stats.eventloop_cycles);
   fields.number("instantaneous_eventloop_cycles_per_sec", std::llround(rates.per_second(&Stats::eventloop_cycles)));
   fields.number("acl_access_denied_auth", stats.acl_access_denied_auth);
+  fields.number("acl_access_denied_cmd", stats.acl_access_denied_cmd);
+  fields.number("acl_access_denied_key", stats.acl_access_denied_key);
+  fields.number("acl_access_denied_channel", stats.acl_access_denied_channel);
   fields.number("flywheel_compaction_rounds", stats.compaction_rounds);
 }
 

@@ -28,12 +28,24 @@ void declare_network(Config& config, Settings& s) {
 }
 
 void declare_access(Config& config, Settings& s) {
+  // Config only keeps the words of these: they are checked once all commands are known.
+  constexpr std::uint16_t kDirective = kFileOnly | kWordList | kSecret;
+  const auto words = [](std::string_view accepts) { return SettingKind{std::string(accepts), text(nullptr).check}; };
   config.declare(
       "Access",
       {
           {"protected-mode", yes_no(&s.protected_mode), "yes", 0,
-           "While there is no password, serves only clients on this machine."},
-          {"requirepass", text(&s.requirepass), "", kSecret, "The password that clients must give with AUTH or HELLO."},
+           "While the default user has no password, serves only clients on this machine."},
+          {"requirepass", text(&s.requirepass), "", kSecret,
+           "The password of the default user, which clients give with AUTH or HELLO."},
+          {"user", words("name and rules"), "", kDirective, "Declares a user, with the rules of ACL SETUSER."},
+          {"aclfile", path(&s.aclfile), "", kImmutable,
+           "A file of users, in place of `user` lines, for ACL LOAD and ACL SAVE."},
+          {"acl-pubsub-default", enumeration(&s.acl_pubsub_default, "allchannels resetchannels"), "resetchannels", 0,
+           "Whether a new user starts with every channel or with none."},
+          {"acllog-max-len", integer(&s.acllog_max_len, 0, kMaxLong), "128", 0, "How many entries ACL LOG keeps."},
+          {"rename-command", words("command and new name"), "", kDirective,
+           "Gives a command another name, or with an empty one removes it."},
           {"enable-debug-command", enumeration(&s.enable_debug_command, "no yes local"), "no", kImmutable,
            "Who may run DEBUG: nobody, everybody, or clients on this machine."},
           {"enable-protected-configs", enumeration(&s.enable_protected_configs, "no yes local"), "no", kImmutable,

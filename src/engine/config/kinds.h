@@ -39,8 +39,6 @@ SettingKind oom_scores();
 SettingKind percentiles();
 // "no one" is the empty value.
 SettingKind primary_address();
-// The rules that Redis's own CONFIG REWRITE writes for an unrestricted default user are the empty value.
-SettingKind user_rules();
 
 }  // namespace kinds
 }  // namespace flywheel

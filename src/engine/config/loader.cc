@@ -82,12 +82,18 @@ class Loader {
     return Status::ok();
   }
 
+  GivenDirective::Source source() const {
+    using Source = GivenDirective::Source;
+    if (open_files_.empty()) return Source::kCommandLine;
+    return open_files_.size() == 1 && open_files_[0] == loaded_.file_path ? Source::kMainFile : Source::kIncludedFile;
+  }
+
   Status include(const Directive& directive, const std::string& place) {
     if (directive.size() != 2 || !kinds::path(nullptr).check(directive[1])) {
       return failure_at(place, "include: it takes one path or pattern");
     }
     const std::string& pattern = directive[1];
-    const bool is_in_main_file = open_files_.size() == 1 && open_files_[0] == loaded_.file_path;
+    const bool is_in_main_file = source() == GivenDirective::Source::kMainFile;
     if (is_in_main_file) {
       inclusion_ = &loaded_.inclusions[pattern];
       inclusion_->clear();
@@ -112,6 +118,10 @@ class Loader {
     if (setting == nullptr) return failure_at(place, describe_unknown(name));
 
     const auto values = std::span(directive).subspan(1);
+    if (setting->has(kFileOnly) && !setting->has(kStandIn)) {
+      loaded_.directives[setting->name()].push_back({{values.begin(), values.end()}, place, source()});
+      return Status::ok();
+    }
     std::string subject = place + ": " + to_lower(name);
     if (values.size() == 1 && !setting->has(kSecret)) subject += ' ' + as_word(values[0]);
     Result<std::string> value = value_after_line(*setting, setting->value, values);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "flywheel/base/text.h"
 
@@ -20,8 +21,9 @@ struct Mentions {
 
 class Rewriter {
  public:
-  Rewriter(std::string_view content, const SettingTable& table, const Inclusions& inclusions)
-      : table_(table), lines_(split_lines(content)), subjects_(lines_.size()) {
+  Rewriter(std::string_view content, const SettingTable& table, const Inclusions& inclusions,
+           std::optional<Config::UserLines> users)
+      : table_(table), lines_(split_lines(content)), subjects_(lines_.size()), unplaced_users_(std::move(users)) {
     if (!lines_.empty() && !lines_[0].ending.empty()) ending_ = lines_[0].ending;
     for (const Setting& setting : table.all()) {
       if (!setting.has(kFileOnly)) mentions_[&setting].value = setting.initial;
@@ -32,6 +34,8 @@ class Rewriter {
       if (directive->size() == 2 && equals_ignore_case(directive->front(), "include")) {
         const auto included = inclusions.find(directive->back());
         if (included != inclusions.end()) note_inclusion(included->second);
+      } else if (unplaced_users_ && directive->size() > 1 && equals_ignore_case(directive->front(), "user")) {
+        place_user((*directive)[1], i);
       } else {
         note_line(*directive, i);
       }
@@ -67,6 +71,11 @@ class Rewriter {
     if (subjects_[line] == nullptr) return;
     Mentions& mentions = mentions_[subjects_[line]];
     if (!mentions.first_line) mentions.first_line = line;
+  }
+
+  void place_user(const std::string& name, std::size_t line) {
+    const auto user = unplaced_users_->extract(name);
+    user_lines_[line] = user ? user.mapped() + std::string(ending_) : "";
   }
 
   void note_inclusion(const std::vector<Directive>& directives) {
@@ -108,7 +117,9 @@ class Rewriter {
     std::string text;
     for (std::size_t i = 0; i < lines_.size(); ++i) {
       const Setting* setting = subjects_[i];
-      if (setting == nullptr || !is_stale(*setting)) {
+      if (const auto user = user_lines_.find(i); user != user_lines_.end()) {
+        if (!user->second.empty()) text.append(lines_[i].byte_order_mark).append(user->second);
+      } else if (setting == nullptr || !is_stale(*setting)) {
         text.append(lines_[i].byte_order_mark).append(lines_[i].text).append(lines_[i].ending);
       } else if (place_of(*setting) == i) {
         text.append(lines_[i].byte_order_mark).append(lines_of(*setting));
@@ -122,6 +133,9 @@ class Rewriter {
     for (const Setting& setting : table_.all()) {
       if (is_stale(setting) && !place_of(setting)) text += lines_of(setting);
     }
+    for (const auto& [name, line] : unplaced_users_.value_or(Config::UserLines())) {
+      text.append(line).append(ending_);
+    }
     return text;
   }
 
@@ -129,13 +143,16 @@ class Rewriter {
   std::vector<ConfigLine> lines_;
   std::vector<const Setting*> subjects_;  // By line; null where it sets nothing.
   std::map<const Setting*, Mentions> mentions_;
+  std::optional<Config::UserLines> unplaced_users_;
+  std::map<std::size_t, std::string> user_lines_;  // What takes the place of each; empty if nothing.
   std::string_view ending_ = "\n";
 };
 
 }  // namespace
 
-std::string rewrite_content(std::string_view content, const SettingTable& table, const Inclusions& inclusions) {
-  return Rewriter(content, table, inclusions).rewritten();
+std::string rewrite_content(std::string_view content, const SettingTable& table, const Inclusions& inclusions,
+                            std::optional<Config::UserLines> users) {
+  return Rewriter(content, table, inclusions, std::move(users)).rewritten();
 }
 
 }  // namespace flywheel

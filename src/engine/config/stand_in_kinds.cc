@@ -67,14 +67,6 @@ Result<std::string> check_primary_address(std::string_view text) {
   return std::string(words[0]).append(" ").append(words[1]);
 }
 
-Result<std::string> check_user_rules(std::string_view text) {
-  std::string rules;
-  for (const std::string_view word : split(text, ' ')) {
-    if (word != "sanitize-payload" && word != "alldbs") append_word(rules, word);
-  }
-  return rules == "default on nopass ~* &* +@all" ? std::string() : rules;
-}
-
 }  // namespace
 
 SettingKind some_of(std::string_view names) {
@@ -104,6 +96,5 @@ SettingKind save_points() { return {"pairs of seconds and changes", check_save_p
 SettingKind oom_scores() { return {"three integers, -2000 to 2000", check_oom_scores}; }
 SettingKind percentiles() { return {"numbers, 0 to 100", check_percentiles}; }
 SettingKind primary_address() { return {"host and port", check_primary_address}; }
-SettingKind user_rules() { return {"name and rules", check_user_rules}; }
 
 }  // namespace flywheel::kinds

@@ -31,10 +31,13 @@ std::vector<ConfigLine> split_lines(std::string_view content) {
   return lines;
 }
 
+Status check_is_text(std::string_view text) {
+  if (text.find('\0') == std::string_view::npos) return Status::ok();
+  return Error{"a zero byte: the file must be UTF-8 or ASCII text, not UTF-16"};
+}
+
 Result<Directive> parse_line(std::string_view text) {
-  if (text.find('\0') != std::string_view::npos) {
-    return Error{"a zero byte: the file must be UTF-8 or ASCII text, not UTF-16"};
-  }
+  FW_TRY(check_is_text(text));
   const std::size_t start = text.find_first_not_of(" \t\f\v");
   if (start == std::string_view::npos || text[start] == '#') return Directive();
   std::optional<Directive> words = split_words(text);

@@ -23,6 +23,8 @@ struct ConfigLine {
 };
 
 std::vector<ConfigLine> split_lines(std::string_view content);
+// Fails for a line of a file that was saved as UTF-16.
+Status check_is_text(std::string_view text);
 // Empty for a comment or an empty line.
 Result<Directive> parse_line(std::string_view text);
 // Any bytes as one word that parse_line() reads back, quoted only if they need it.

@@ -10,7 +10,6 @@ using namespace kinds;
 void declare_switches(Config& config) {
   constexpr std::uint16_t kDirective = kFileOnly | kWordList | kSecret;
   constexpr std::string_view kNoTls = "Flywheel has TLS only for its clients so far.";
-  constexpr std::string_view kNoUsers = "Flywheel has no ACL users yet, only `requirepass`.";
   constexpr std::string_view kNoReplication = "Flywheel has no replication yet.";
   config.declare(
       "Switches",
@@ -24,9 +23,6 @@ void declare_switches(Config& config) {
           {"tls-replication", yes_no(nullptr), "no", 0, kNoTls},
           {"rdma-port", port_number(nullptr), "0", 0, "Flywheel does not listen on RDMA."},
           {"unixsocketgroup", text(nullptr), "", kImmutable, "Flywheel cannot give its Unix socket to another group."},
-          {"aclfile", path(nullptr), "", kImmutable, kNoUsers},
-          {"user", user_rules(), "", kDirective, kNoUsers},
-          {"rename-command", text(nullptr), "", kDirective, "Flywheel cannot rename or remove commands."},
           {"loadmodule", text(nullptr), "", kDirective, "Flywheel loads no modules."},
           {"sentinel", text(nullptr), "", kDirective, "Flywheel is not a Sentinel."},
       },
@@ -163,11 +159,9 @@ void declare_tls(Config& config) {
                  kNoEffect);
 }
 
-void declare_users_and_scripts(Config& config) {
-  config.declare("Users and scripts",
+void declare_scripts(Config& config) {
+  config.declare("Scripts",
                  {
-                     {"acl-pubsub-default", one_of("allchannels resetchannels"), "resetchannels"},
-                     {"acllog-max-len", integer(nullptr, 0, kMaxLong), "128"},
                      {"busy-reply-threshold lua-time-limit", integer(nullptr, 0, kMaxLong), "5000"},
                      {"lua-enable-deprecated-api lua-enable-insecure-api", yes_no(nullptr), "no", kHidden},
                  },
@@ -183,7 +177,7 @@ void declare_unbuilt_settings(Config& config) {
   declare_replication(config);
   declare_cluster(config);
   declare_tls(config);
-  declare_users_and_scripts(config);
+  declare_scripts(config);
 }
 
 }  // namespace flywheel
