@@ -17,7 +17,9 @@ std::string outline(const std::vector<ArgumentDoc>& arguments) {
     if (argument.kind == ArgumentDoc::Kind::kValue) text += argument.name;
     if (argument.kind == ArgumentDoc::Kind::kBlock) text += "(" + outline(argument.parts) + ")";
     if (argument.kind == ArgumentDoc::Kind::kChoice) text += "{" + outline(argument.parts) + "}";
-    text.append(argument.optional ? "?" : "").append(argument.repeats ? "+" : "").append(argument.repeats_token ? "!" : "");
+    text.append(argument.optional ? "?" : "")
+        .append(argument.repeats ? "+" : "")
+        .append(argument.repeats_token ? "!" : "");
   }
   return text;
 }
@@ -63,7 +65,8 @@ TEST(CommandTable, EveryRowHasASummaryAndASyntaxThatFitsItsArity) {
     EXPECT_TRUE(command.spec.summary.ends_with('.'));
     if (command.spec.run == nullptr) continue;
     const auto arguments = parse_syntax(command.spec.syntax);
-    EXPECT_TRUE(arguments && command.takes((command.is_subcommand ? 2 : 1) + fewest_words(*arguments))) << command.spec.syntax;
+    EXPECT_TRUE(arguments && command.takes((command.is_subcommand ? 2 : 1) + fewest_words(*arguments)))
+        << command.spec.syntax;
   }
 }
 
@@ -73,7 +76,8 @@ TEST(Command, Behaviours) {
        "*2\r\n*10\r\n$4\r\necho\r\n:2\r\n*3\r\n+loading\r\n+stale\r\n+fast\r\n:0\r\n:0\r\n:0\r\n"
        "*2\r\n+@fast\r\n+@connection\r\n*0\r\n*0\r\n*0\r\n$-1\r\n"},
       {"docs", "HELLO 3", "COMMAND DOCS nosuch ECHO",
-       "%1\r\n$4\r\necho\r\n%3\r\n$7\r\nsummary\r\n$23\r\nSends the message back.\r\n$5\r\ngroup\r\n$10\r\nconnection\r\n"
+       "%1\r\n$4\r\necho\r\n%3\r\n$7\r\nsummary\r\n$23\r\nSends the message "
+       "back.\r\n$5\r\ngroup\r\n$10\r\nconnection\r\n"
        "$9\r\narguments\r\n*1\r\n%3\r\n$4\r\nname\r\n$7\r\nmessage\r\n$4\r\ntype\r\n$6\r\nstring\r\n"
        "$12\r\ndisplay_text\r\n$7\r\nmessage\r\n"},
       {"by pattern", "", "COMMAND LIST FILTERBY PATTERN CLIENT|unb*", "*1\r\n$14\r\nclient|unblock\r\n"},
@@ -81,7 +85,8 @@ TEST(Command, Behaviours) {
       {"by nothing known", "", "COMMAND LIST FILTERBY COLOUR red", kSyntaxErrorReply},
       {"keys", "", "COMMAND GETKEYS MSET a 1 b 2", "*2\r\n$1\r\na\r\n$1\r\nb\r\n"},
       {"a pattern is no option", "", "COMMAND GETKEYS SORT a STORE b BY STORE ALPHA", "*2\r\n$1\r\na\r\n$1\r\nb\r\n"},
-      {"flags follow options", "", "COMMAND GETKEYSANDFLAGS SET a GET", "*1\r\n*2\r\n$1\r\na\r\n*2\r\n+OW\r\n+update\r\n"},
+      {"flags follow options", "", "COMMAND GETKEYSANDFLAGS SET a GET",
+       "*1\r\n*2\r\n$1\r\na\r\n*2\r\n+OW\r\n+update\r\n"},
       {"no keys", "", "COMMAND GETKEYS PING", "-ERR The command has no key arguments\r\n"},
       {"a wrong count", "", "COMMAND GETKEYS ZUNION 3 a", "-ERR Invalid arguments specified for command\r\n"},
       {"too few words", "", "COMMAND GETKEYS GET", "-ERR Invalid number of arguments specified for command\r\n"},

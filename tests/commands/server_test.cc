@@ -76,7 +76,8 @@ TEST(Flush, OnlyASynchronousOneWaitsForTheMemory) {
     bool waits;
   };
   const std::string lazy = "--lazyfree-lazy-user-flush yes";
-  const Case cases[] = {{"", "FLUSHALL", true}, {"", "FLUSHDB ASYNC", false}, {lazy, "FLUSHDB", false}, {lazy, "FLUSHALL SYNC", true}};
+  const Case cases[] = {
+      {"", "FLUSHALL", true}, {"", "FLUSHDB ASYNC", false}, {lazy, "FLUSHDB", false}, {lazy, "FLUSHALL SYNC", true}};
   for (const Case& c : cases) {
     SCOPED_TRACE(c.flags + " " + c.command);
     TestServer server(c.flags);
@@ -140,8 +141,10 @@ TEST(Info, FieldsFollowEvents) {
       {"SET a 1; SET b 1 PX 9000; HSETEX h EX 9 FIELDS 1 f v", "db0", "keys=3,expires=1,avg_ttl=7000,subexpiry=1"},
       {"SET a 1; GET a; GET b; GET c", "keyspace_misses", "2"},
       {"SET a 1 PX 5", "expired_keys", "1"},
-      {"INCR a; INCR; SET a x; INCR a", "cmdstat_incr", "calls=2,usec=0,usec_per_call=0.00,rejected_calls=1,failed_calls=1"},
-      {"DEBUG SLEEP 0.5; DEBUG SLEEP 0", "cmdstat_debug|sleep", "calls=2,usec=500000,usec_per_call=250000.00,rejected_calls=0,failed_calls=0"},
+      {"INCR a; INCR; SET a x; INCR a", "cmdstat_incr",
+       "calls=2,usec=0,usec_per_call=0.00,rejected_calls=1,failed_calls=1"},
+      {"DEBUG SLEEP 0.5; DEBUG SLEEP 0", "cmdstat_debug|sleep",
+       "calls=2,usec=500000,usec_per_call=250000.00,rejected_calls=0,failed_calls=0"},
       {"SET a 1; LPOP a; LPOP a; NOSUCH", "errorstat_WRONGTYPE", "count=2"},
       {"NOSUCH; CONFIG RESETSTAT", "errorstat_ERR", "(absent)"},
       {"AUTH a b", "acl_access_denied_auth", "1"},
@@ -221,8 +224,9 @@ TEST(Monitor, ShowsCommandsUntilItIsReset) {
 }
 
 TEST(Monitor, NeitherItNorTheSlowLogShowsAPassword) {
-  for (const char* const command : {"AUTH hush", "AUTH default hush", "AUTH a b hush", "HELLO 2 AUTH default hush",
-                                    "HELLO 9 AUTH default hush", "HELLO 2 SETNAME ' ' AUTH default hush", "HELLO 2 AUTH hush"}) {
+  for (const char* const command :
+       {"AUTH hush", "AUTH default hush", "AUTH a b hush", "HELLO 2 AUTH default hush", "HELLO 9 AUTH default hush",
+        "HELLO 2 SETNAME ' ' AUTH default hush", "HELLO 2 AUTH hush"}) {
     TestServer server("--slowlog-log-slower-than 0");
     TestClient monitor = server.connect();
     monitor.run("MONITOR");
@@ -242,13 +246,40 @@ std::string digest_after(std::string_view commands, std::string_view flags = "")
 TEST(Digest, TellsEveryDifferenceInData) {
   const std::string group = "XADD k 1 a b; XGROUP CREATE k g 0; ";
   const std::string read = group + "XREADGROUP GROUP g c STREAMS k >; ";
-  const std::string datasets[] = {
-      "", "SET k a", "SET k b", "SET j a", "SET k a PX 5000", "SET k a PX 5001", "SELECT 1; SET k a",
-      "MSET k a j b", "MSET k b j a", "RPUSH k a", "RPUSH k a b", "RPUSH k b a", "RPUSH k ab ''", "SADD k a", "SADD k a b",
-      "ZADD k 0 a", "ZADD k 1 a 2 b", "ZADD k 2 a 1 b", "HSET k a b", "HSET k b a", "HSET k a b; EXPIRE k 5",
-      "HSETEX k EX 5 FIELDS 1 a b", "HSETEX k EX 6 FIELDS 1 a b", "XADD k 1 a b", "XADD k 2 a b", "XADD k 1 a c",
-      "XADD k 1 a b; XSETID k 5", group, group + "XGROUP SETID k g 1", group + "XGROUP CREATECONSUMER k g c",
-      read, read + "XACK k g 1", read + "XCLAIM k g c 0 1", read + "XCLAIM k g c 0 1 IDLE 5"};
+  const std::string datasets[] = {"",
+                                  "SET k a",
+                                  "SET k b",
+                                  "SET j a",
+                                  "SET k a PX 5000",
+                                  "SET k a PX 5001",
+                                  "SELECT 1; SET k a",
+                                  "MSET k a j b",
+                                  "MSET k b j a",
+                                  "RPUSH k a",
+                                  "RPUSH k a b",
+                                  "RPUSH k b a",
+                                  "RPUSH k ab ''",
+                                  "SADD k a",
+                                  "SADD k a b",
+                                  "ZADD k 0 a",
+                                  "ZADD k 1 a 2 b",
+                                  "ZADD k 2 a 1 b",
+                                  "HSET k a b",
+                                  "HSET k b a",
+                                  "HSET k a b; EXPIRE k 5",
+                                  "HSETEX k EX 5 FIELDS 1 a b",
+                                  "HSETEX k EX 6 FIELDS 1 a b",
+                                  "XADD k 1 a b",
+                                  "XADD k 2 a b",
+                                  "XADD k 1 a c",
+                                  "XADD k 1 a b; XSETID k 5",
+                                  group,
+                                  group + "XGROUP SETID k g 1",
+                                  group + "XGROUP CREATECONSUMER k g c",
+                                  read,
+                                  read + "XACK k g 1",
+                                  read + "XCLAIM k g c 0 1",
+                                  read + "XCLAIM k g c 0 1 IDLE 5"};
   std::set<std::string> seen;
   for (const std::string& commands : datasets) {
     EXPECT_TRUE(seen.insert(digest_after(commands)).second) << commands;
@@ -258,11 +289,13 @@ TEST(Digest, TellsEveryDifferenceInData) {
 
 TEST(Digest, IgnoresOrderAndEncoding) {
   const std::string stream = "; XADD x 1 a b; XADD x 2 a b; XADD x 3 a c";
-  EXPECT_EQ(digest_after("SADD s a b; SADD i 1 2; ZADD z 0 a 2 b; HSET h a 1 b 2; RPUSH l a b c; SET t ab" + stream),
-            digest_after("APPEND t a; APPEND t b; LPUSH l c b a; HSETEX h EX 9 FIELDS 2 b 2 a 1; HPERSIST h FIELDS 2 a b; "
-                         "ZADD z 2 b -0 a; SADD i 2 1; SADD s b a" + stream,
-                         "--set-max-listpack-entries 0 --set-max-intset-entries 0 --zset-max-listpack-entries 0 "
-                         "--hash-max-listpack-entries 0 --list-max-listpack-size 1 --stream-node-max-entries 1"));
+  EXPECT_EQ(
+      digest_after("SADD s a b; SADD i 1 2; ZADD z 0 a 2 b; HSET h a 1 b 2; RPUSH l a b c; SET t ab" + stream),
+      digest_after("APPEND t a; APPEND t b; LPUSH l c b a; HSETEX h EX 9 FIELDS 2 b 2 a 1; HPERSIST h FIELDS 2 a b; "
+                   "ZADD z 2 b -0 a; SADD i 2 1; SADD s b a" +
+                       stream,
+                   "--set-max-listpack-entries 0 --set-max-intset-entries 0 --zset-max-listpack-entries 0 "
+                   "--hash-max-listpack-entries 0 --list-max-listpack-size 1 --stream-node-max-entries 1"));
   TestServer server;
   server.run("SADD a 1 2; SADD b 2 1; SADD c 1 3");
   EXPECT_EQ(server.run("DEBUG DIGEST-VALUE a"), server.run("DEBUG DIGEST-VALUE b"));

@@ -15,7 +15,8 @@ TEST(Exec, RunsTheQueueAndKeepsGoingPastErrors) {
       {2, "GET k", "$-1"},
       {1, "EXEC", "*5 +OK -ERR value is not an integer or out of range +OK $-1 *-1"},
       {1, "EXEC; DISCARD", "-ERR EXEC without MULTI -ERR DISCARD without MULTI"},
-      {1, "MULTI; MULTI; WATCH k; EXEC", "+OK -ERR MULTI calls can not be nested -ERR WATCH inside MULTI is not allowed *0"},
+      {1, "MULTI; MULTI; WATCH k; EXEC",
+       "+OK -ERR MULTI calls can not be nested -ERR WATCH inside MULTI is not allowed *0"},
       {1, "MULTI; SET k b; DISCARD; MULTI; SET k b; RESET; GET k", "+OK +QUEUED +OK +OK +QUEUED +RESET a"},
   });
 }
