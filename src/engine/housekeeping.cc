@@ -77,10 +77,8 @@ void Housekeeping::work() {
 void Housekeeping::tick() {
   next_tick_ns_ = engine_.time().now_ns() + kTickNs;
   nothing_to_evict_ = false;
-  if (++ticks_ % kTicksPerSecond == 0) {
-    engine_.sessions().check_times();
-    memory_.review(static_cast<std::size_t>(engine_.settings().maxmemory));
-  }
+  if (++ticks_ % kTicksPerSecond == 0) engine_.sessions().check_times();
+  memory_.review(static_cast<std::size_t>(engine_.settings().maxmemory));
   for (const auto& chore : chores_) {
     chore();
   }

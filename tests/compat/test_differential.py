@@ -12,9 +12,6 @@ from tests.compat.differential.replies import command_name
 from tests.compat.differential.runner import Options, run
 from tests.support import LONG, flywheel_program, peer
 
-# The families that the server has.
-SWITCHED_ON = ("string", "generic", "connection", "pubsub", "script_libraries")
-
 GROUPS = {
     *("string", "generic", "connection", "pubsub", "hash", "list", "set", "sorted-set", "stream", "bitmap", "geo"),
     *("hyperloglog", "transactions"),
@@ -33,7 +30,7 @@ NOT_DRAWN = {
 
 
 def test_flywheel_answers_as_its_peers_do(capsys):
-    report = run(Options(flywheel_program(), SWITCHED_ON, commands=10_000_000 if LONG else 300_000))
+    report = run(Options(flywheel_program(), FAMILIES, commands=10_000_000 if LONG else 300_000))
     assert not report.findings, str(report)
     with capsys.disabled():
         print(f"\n{report}")

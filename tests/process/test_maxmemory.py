@@ -43,7 +43,7 @@ def test_every_write_is_taken_and_memory_stays_bounded(start_server, policy):
     assert keys + int(info["evicted_keys"]) == 500 + WRITES
     assert keys * len(VALUE) > LIMIT / 2
     assert int(info["used_memory"]) <= LIMIT + SLACK
-    assert resident_bytes(server) - empty < 2 * LIMIT
+    wait_for(lambda: resident_bytes(server) - empty < LIMIT + SLACK, "resident memory is near the limit")
     if volatile:
         assert present(client, "lasting", 500) == 500
 

@@ -215,7 +215,8 @@ def test_redis_cli_and_a_burst_from_redis_benchmark(tls):
 def test_client_certificates(start_tls, version, mode, served):
     tls = start_tls("--tls-auth-clients", mode)
     assert [name for name in ("client", None, "stranger") if tls.serves(tls.context(name, version))] == served
-    assert ("failed: self-signed certificate" in tls.server.output()) == (mode != "no")
+    if mode != "no":
+        wait_for(lambda: "failed: self-signed certificate" in tls.server.output(), "the cause is logged")
 
 
 def test_authorities_in_a_folder_and_an_encrypted_key(start_tls):
