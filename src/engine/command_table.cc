@@ -129,9 +129,9 @@ bool Command::for_each_key(Arguments arguments, FunctionRef<void(std::size_t, st
       if (const std::size_t index = find_sort_destination(arguments)) visit(index, keys.flags);
     }
     if (keys.find == KeySpec::Find::kNone || keys.find == KeySpec::Find::kUnknown) continue;
-    std::int64_t first = keys.index;
+    std::int64_t first = int{keys.index};
     if (!keys.keyword.empty()) {
-      first = find_after_keyword(keys, arguments, keys.index);
+      first = find_after_keyword(keys, arguments, first);
       if (first >= size) continue;
     }
     std::int64_t last = keys.last >= 0 ? first + keys.last : size + keys.last;

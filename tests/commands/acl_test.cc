@@ -353,7 +353,7 @@ TEST(AclFiles, MistakesAreNamedWithTheirPlace) {
       {"user a\nuser a", "", "/f.conf:2: user: Duplicate user \"a\""},
       {"user a on +gett", "", "/f.conf:1: user: rule 2, \"+gett\": Unknown command or category name in ACL"},
       {"user a\naclfile /other", "", "/f.conf:1: user: declare users either here or in the aclfile, not in both"},
-      {"aclfile /other", "\nusr a", "/other:2: a line should start with the user keyword and a name"},
+      {"aclfile /other", "\nusr a", "/other:2: a line should start with the word user, then a plain space and a name"},
       {"aclfile /other", "user a >top -secret", "/other:1: rule 2: Unknown command or category name in ACL"},
       {"aclfile /other", "user a (+get", "/other:1: Unmatched parenthesis in selector definition"},
       {"aclfile /other", "u\0s\0"sv, "/other:1: a zero byte: the file must be UTF-8 or ASCII text, not UTF-16"},

@@ -45,6 +45,10 @@ def expect_same(clients, *command, given=()):
     return ours
 
 
+def requests_in(text):
+    return [request.split() for line in text.strip().splitlines() for request in line.split(";")]
+
+
 def random_words(chance, names):
     """The words of one to five rules; a selector may be one word or several."""
 
@@ -72,7 +76,7 @@ def random_words(chance, names):
 @pytest.mark.parametrize("seed", range(200 if LONG else 4))
 def test_random_rules(clients, seed):
     chance = random.Random(seed)
-    requests = [request.split() for line in REQUESTS.strip().splitlines() for request in line.split(";")]
+    requests = requests_in(REQUESTS)
     categories = [f"@{name.decode()}" for name in clients[1]("ACL", "CAT")]
     names = categories * 3 + sorted({request[0] for request in requests})
     expect_same(clients, "CONFIG", "SET", "acl-pubsub-default", "allchannels" if seed % 4 == 3 else "resetchannels")
@@ -111,11 +115,11 @@ def test_each_category_allows_the_same_commands(clients):
 
 
 def test_errors(clients):
-    for request in (
+    for request in requests_in(
         "cat nosuch; cat all; cat a b; deluser a default; deluser nobody; getuser nobody; genpass 0; genpass 4097; "
         "genpass x; genpass 1 2; log x; log 1 2; log -1; load; save; whoami; dryrun nobody get a; nosuch"
-    ).split(";"):
-        expect_same(clients, "ACL", *request.split())
+    ):
+        expect_same(clients, "ACL", *request)
     expect_same(clients, "ACL", "SETUSER", "a b")
 
 
@@ -125,11 +129,11 @@ def test_refusals_and_their_log(start_server):
         admin, user = server.connect(protocol=3), server.connect()
         admin("ACL", "SETUSER", "u", "on", ">p", "+@all", "-set", "-config|set", "~a*", "&a*")
         replies = []
-        for request in (
+        for request in requests_in(
             "auth u x; auth nobody x; auth p; hello 2 auth u x; auth u p; get b; get b; set a 1; config set a b; "
             "publish b m; psubscribe ab*; sort a by w*; sort a by none; sort a get #; get b; multi; get b; get a; exec"
-        ).split(";"):
-            user.send(*request.split())
+        ):
+            user.send(*request)
             replies.append(user.read_raw())
         for script in (
             "return redis.call('get', 'b')",

@@ -48,7 +48,8 @@ Status read_acl_line(Acl::Users& users, std::string_view line, const RuleContext
       spaced, [](char c) { return c == '\t' || c == '\v' || c == '\f'; }, ' ');
   const std::vector<std::string_view> words = split(spaced, ' ');
   if (words.empty() || words[0].starts_with('#')) return Status::ok();
-  if (!equals_ignore_case(words[0], "user")) return Error{"a line should start with the user keyword and a name"};
+  if (!equals_ignore_case(words[0], "user"))
+    return Error{"a line should start with the word user, then a plain space and a name"};
   return add_user(users, Arguments(words).subspan(1), context);
 }
 
