@@ -37,7 +37,7 @@ bool MemoryKeeper::worth_compacting(bool is_quiet, bool is_past_limit) {
   const std::size_t reclaimable = heap_.reclaimable_bytes();
   stubborn_bytes_ = std::min(stubborn_bytes_, reclaimable);
   const std::size_t busy_share = is_past_limit ? kPastLimitShare : kBusyShare;
-  const std::size_t worth = heap_.pages().active_bytes() / (is_quiet ? kQuietShare : busy_share);
+  const std::size_t worth = heap_.active_bytes() / (is_quiet ? kQuietShare : busy_share);
   const bool is_wasteful = reclaimable - stubborn_bytes_ > std::max(worth, kLeastWorthCompacting);
   wasteful_reviews_ = is_wasteful ? wasteful_reviews_ + 1 : 0;
   return is_wasteful && (is_quiet || is_past_limit || wasteful_reviews_ > kBusyPatience);
@@ -48,7 +48,7 @@ void MemoryKeeper::review(std::size_t limit_bytes) {
       stats_.total_commands_processed + (stats_.total_net_input_bytes + stats_.total_net_output_bytes) / kKiB;
   quiet_reviews_ = work - std::exchange(work_at_review_, work) <= kMostQuietWork ? quiet_reviews_ + 1 : 0;
   const bool is_quiet = quiet_reviews_ >= kQuietAfter;
-  const bool is_past_limit = limit_bytes != 0 && heap_.pages().active_bytes() > limit_bytes;
+  const bool is_past_limit = limit_bytes != 0 && heap_.active_bytes() > limit_bytes;
   if (worth_compacting(is_quiet, is_past_limit)) {
     compactor_.start();
     rest_ = kRestPerReview;

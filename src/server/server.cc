@@ -51,6 +51,9 @@ class Server {
                             : Error{"There is nothing to listen on: set 'port', 'tls-port' or 'unixsocket'"};
   }
 
+  // So that `maxmemory` bounds the whole process, and not only its data.
+  void count_startup_memory() { engine_.store().heap().charge(host_.usage().private_bytes); }
+
   void stop_listening() { listeners_.close(); }
 
   void run() {
@@ -132,6 +135,7 @@ Status run_server(std::span<const std::string> command_line) {
   }
   {
     const PidFile pid_file(settings, host);
+    server.count_startup_memory();
     log.notice("Ready to accept connections");
     daemon.report_ready();
     server.run();

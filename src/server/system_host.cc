@@ -52,7 +52,11 @@ ProcessUsage SystemHost::usage() {
   ::getrusage(RUSAGE_SELF, &process);
   ::getrusage(RUSAGE_THREAD, &thread);
   const Result<std::string> sizes = files_.read("/proc/self/statm", 1024);
-  return {.resident_bytes = sizes ? parse_uint64(split(*sizes, ' ').at(1)).value_or(0) * page_bytes() : 0,
+  const auto size_at = [&](std::size_t column) {
+    return sizes ? parse_uint64(split(*sizes, ' ').at(column)).value_or(0) * page_bytes() : 0;
+  };
+  return {.resident_bytes = size_at(1),
+          .private_bytes = size_at(1) - size_at(2),
           .user_us = microseconds_of(process.ru_utime),
           .system_us = microseconds_of(process.ru_stime),
           .main_thread_user_us = microseconds_of(thread.ru_utime),

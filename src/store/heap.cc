@@ -141,7 +141,7 @@ void* Heap::move(void* object, std::size_t size) {
   void* const moved = allocate(size);
   std::memcpy(moved, object, size);
   free(object, size);
-  ++objects_moved_;
+  count_move();
   return moved;
 }
 

@@ -83,6 +83,7 @@ bool MemberTable::compact_some(std::uint64_t& cursor, Budget& budget,
       budget.spend_bytes(entry->size());
       Entry* const copy = Entry::duplicate(heap(), *entry, Heap::Pool::kMovable);
       moved(*entry, *copy);
+      heap().count_move();
       Entry::destroy(heap(), entry);
       return copy;
     });

@@ -1,5 +1,6 @@
 #include "flywheel/store/page_heap.h"
 
+#include <linux/mman.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -17,10 +18,11 @@ constexpr std::size_t kMostBytes = 2048 * kGiB;
 constexpr std::size_t kMetadataStep = 256 * kKiB;
 
 // Huge pages are switched on and off for a zone at a time, which keeps the kernel's list of mappings short. The first
-// zones never get them: a half-used huge page would be a large share of a small heap.
+// zones get them only once the heap has outgrown those: a half-used huge page would be a large share of a small heap.
 constexpr std::size_t kZoneBytes = 32 * kMiB;
 constexpr std::size_t kZonePages = kZoneBytes / PageHeap::kPageBytes;
 constexpr std::size_t kSmallPageZones = 2;
+constexpr std::size_t kHugePageBytes = 2 * kMiB;
 
 constexpr std::size_t kPagesPerRelease = 256;  // About 0.1 ms of the kernel's time.
 
@@ -252,6 +254,14 @@ std::size_t PageHeap::take_fresh(std::size_t pages) {
     clean_pages_by_zone_.push_back(0);
     advise_zone(clean_pages_by_zone_.size() - 1);
   }
+  // For each huge page by which the heap passes the first zones, one of theirs is made.
+  const std::size_t offset = top_page_ * kPageBytes / kHugePageBytes * kHugePageBytes;
+  if (offset > first_page * kPageBytes && offset / kZoneBytes / kSmallPageZones == 1) {
+    const std::size_t early_offset = offset - kSmallPageZones * kZoneBytes;
+    const std::size_t zone = early_offset / kZoneBytes;
+    advise_zone(zone);
+    if (clean_pages_by_zone_[zone] == 0) madvise(base() + early_offset, kHugePageBytes, MADV_COLLAPSE);
+  }
   return first_page;
 }
 
@@ -270,7 +280,7 @@ void PageHeap::count_clean(std::size_t first_page, std::size_t pages, bool becam
 
 // A zone with released pages loses its huge pages, or the kernel would fill the holes again.
 void PageHeap::advise_zone(std::size_t zone) {
-  if (zone < kSmallPageZones) return;
+  if (top_page_ < kSmallPageZones * kZonePages) return;
   madvise(base() + zone * kZoneBytes, kZoneBytes, clean_pages_by_zone_[zone] == 0 ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 

@@ -20,6 +20,7 @@ struct ProcessFacts {
 
 struct ProcessUsage {
   std::size_t resident_bytes = 0;
+  std::size_t private_bytes = 0;  // Of those, the ones that are not the program's code and libraries.
   std::int64_t user_us = 0;
   std::int64_t system_us = 0;
   std::int64_t main_thread_user_us = 0;

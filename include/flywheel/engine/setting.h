@@ -55,6 +55,7 @@ enum SettingFlag : std::uint16_t {
   kFileOnly = 1U << 4,    // A directive that CONFIG does not know.
   kWordList = 1U << 5,    // A file gives its value as any number of words.
   kCumulative = 1U << 6,  // In a file, a line's words follow the value so far, unless there are none.
+  kReloads = 1U << 10,    // It names a file, which CONFIG SET has read again even if the name is the same.
 
   // A stand-in for a setting of Redis or Valkey has one of these.
   kNoEffect = 1U << 7,  // Checked, remembered and named once in the log.

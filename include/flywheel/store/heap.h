@@ -56,11 +56,21 @@ class Heap {
   // What a round of compaction could give back.
   std::size_t reclaimable_bytes() const;
   std::uint64_t objects_moved() const { return objects_moved_; }
+  // For an owner that moves an object itself.
+  void count_move() { ++objects_moved_; }
 
   // Each size class holds on to its last slab even when it is empty; this frees those.
   void free_empty_slabs();
 
   std::size_t used_bytes() const { return used_bytes_; }
+  // Counts memory that the process holds elsewhere, for good, as used.
+  void charge(std::size_t bytes) {
+    used_bytes_ += bytes;
+    charged_bytes_ += bytes;
+  }
+  std::size_t charged_bytes() const { return charged_bytes_; }
+  // The pages that hold what is used.
+  std::size_t active_bytes() const { return pages_.active_bytes() + charged_bytes_; }
   PageHeap& pages() { return pages_; }
   const PageHeap& pages() const { return pages_; }
 
@@ -96,6 +106,7 @@ class Heap {
   PageHeap pages_;
   std::array<SizeClass, 2 * kClassesPerPool> classes_;
   std::size_t used_bytes_ = 0;
+  std::size_t charged_bytes_ = 0;
   std::size_t draining_slabs_ = 0;
   std::uint64_t objects_moved_ = 0;
   std::uint32_t next_span_ = 0;  // Where a sliced step resumes.

@@ -25,7 +25,7 @@ struct MemoryFigures {
   std::int64_t resident;       // The whole process, less what is swapped out or was never written.
   std::int64_t peak;
   std::int64_t clients;
-  std::int64_t overhead;  // Clients, and the tables of keys.
+  std::int64_t overhead;  // The program itself, clients, and the tables of keys.
 
   std::int64_t dataset() const { return used - overhead; }
 };
@@ -41,12 +41,12 @@ MemoryFigures measure(Engine& engine) {
   std::uint64_t& peak = engine.stats().used_memory_peak;
   peak = std::max<std::uint64_t>(peak, heap.used_bytes());
   return {.used = as_signed(heap.used_bytes()),
-          .active = as_signed(heap.pages().active_bytes()),
-          .heap_resident = as_signed(heap.pages().active_bytes() + heap.pages().dirty_bytes()),
+          .active = as_signed(heap.active_bytes()),
+          .heap_resident = as_signed(heap.active_bytes() + heap.pages().dirty_bytes()),
           .resident = as_signed(engine.host().usage().resident_bytes),
           .peak = as_signed(peak),
           .clients = as_signed(clients),
-          .overhead = as_signed(std::min(clients + tables, heap.used_bytes()))};
+          .overhead = as_signed(std::min(heap.charged_bytes() + clients + tables, heap.used_bytes()))};
 }
 
 double ratio(std::int64_t part, std::int64_t whole) {
@@ -144,7 +144,7 @@ Status allocator_statistics(Call& call) {
   fields.number("used_by_clients_bytes", call.engine().sessions().memory().bytes());
   fields.number("used_by_long_strings_bytes", store.blobs().bytes());
   fields.number("used_by_containers_bytes", store.structures().bytes());
-  fields.number("active_pages_bytes", heap.pages().active_bytes());
+  fields.number("active_pages_bytes", heap.active_bytes());
   fields.number("dirty_pages_bytes", heap.pages().dirty_bytes());
   fields.number("reclaimable_bytes", heap.reclaimable_bytes());
   fields.number("spans", heap.pages().span_count());
@@ -214,6 +214,7 @@ void write_memory_info(Engine& engine, InfoFields& fields) {
     fields.number(name + "_bytes", outer - inner);
   };
   fields.bytes("used_memory", memory.used);
+  fields.number("used_memory_startup", engine.store().heap().charged_bytes());
   fields.bytes("used_memory_rss", memory.resident);
   fields.bytes("used_memory_peak", memory.peak);
   percentage("used_memory_peak_perc", memory.used, memory.peak);

@@ -65,8 +65,7 @@ Status store_values(std::span<const Change> changes) {
 Status run_hooks(std::span<const Change> changes, std::span<const ChangeHook> hooks) {
   std::vector<const ChangeHook*> run;
   for (const Change& change : changes) {
-    // A path that is set again may lead to new content.
-    if (change.setting->value == change.old_value && change.setting->spec.kind.accepts != "path") continue;
+    if (change.setting->value == change.old_value && !change.setting->has(kReloads)) continue;
     for (const ChangeHook& hook : hooks) {
       if (std::ranges::count(hook.settings, change.setting) == 0 || std::ranges::count(run, &hook) > 0) continue;
       run.push_back(&hook);

@@ -6,7 +6,12 @@ from tests.compat.differential.vocabulary import pool
 
 
 def _encoding(exchange: Exchange) -> bool:
-    """When a list that has shrunk is compact again depends on its chunks; one that has only grown is compared."""
+    """When a list that has shrunk is compact again depends on its chunks; one that has only grown is compared.
+
+    A whole number is `int` whichever command wrote it, where the peers keep INCRBYFLOAT's as text.
+    """
+    if (exchange.expected.text, exchange.actual.text) == (b"embstr", b"int"):
+        return True
     names = {exchange.expected.text, exchange.actual.text}
     just_made = [(other.request[0], other.request[1:2]) for other in exchange.before[-2:]] == [
         (command, exchange.request[2:]) for command in (b"DEL", b"RPUSH")
