@@ -348,7 +348,8 @@ bool Dispatcher::serve_others(Error refusal) {
   bool goes_on = true;
   busy_ = refusal;
   sessions_.suspend_running([&] { goes_on = engine_.host().serve_others(); });
-  busy_.reset();
+  // A script that is cut short leaves half a step, which nobody may see.
+  if (goes_on) busy_.reset();
   out_of_memory_ = was_out_of_memory;
   parsed_ = std::move(parsed);
   batch_ = batch;

@@ -6,6 +6,7 @@
 
 #include "flywheel/engine/command_table.h"
 #include "flywheel/engine/dispatcher.h"
+#include "flywheel/engine/sessions.h"
 #include "flywheel/engine/timekeeper.h"
 #include "result_writer.h"
 #include "value_builder.h"
@@ -15,6 +16,7 @@ namespace {
 
 constexpr std::size_t kFirstKey = 3;
 constexpr std::int64_t kBusySliceNs = kNsPerMs;
+constexpr Error kShuttingDown = {"ERR The server is shutting down"};
 
 void push_array(lua_State* lua, Arguments words) {
   lua_createtable(lua, static_cast<int>(words.size()), 0);
@@ -71,6 +73,7 @@ Result<std::size_t> Runner::key_count(const Call& call, Error not_a_number) {
 }
 
 Status Runner::run(Call& call, const Job& job) {
+  if (is_shutting_down_) return kShuttingDown;  // The rest of a transaction must not hold up the end again.
   const bool is_ro_command = call.command().has(kReadOnly);
   if (!job.flags.has(kUndeclared | kNoWrites)) {
     if (is_ro_command) return Error{"ERR Can not execute a script with write flag using *_ro command."};
@@ -124,7 +127,11 @@ std::optional<Error> Runner::interruption() {
         fmt::format("Script {} is still running after {} ms. Other clients get BUSY until it ends or {} KILL stops it",
                     run.job.name, elapsed_ms, run.job.kind == ScriptKind::kScript ? "SCRIPT" : "FUNCTION"));
   }
-  if (!engine_.dispatcher().serve_others(busy_error())) return Error{"ERR The server is shutting down"};
+  if (!engine_.dispatcher().serve_others(busy_error())) {
+    is_shutting_down_ = true;
+    engine_.sessions().close(run.session);
+    return kShuttingDown;
+  }
   run.served_others_ns = engine_.time().read();
   if (run.is_killed) return Error{"ERR Script killed by user with SCRIPT KILL..."};
   return std::nullopt;
@@ -190,7 +197,7 @@ Status Runner::check(const Command* command, std::size_t word_count) const {
   return Status::ok();
 }
 
-Status Runner::run_command(Arguments words, Reply reply) {
+Status Runner::run_command(Arguments words, Reply reply) noexcept {
   Run& run = *run_;
   Request request = {.command = engine_.commands().resolve(words), .arguments = words};
   FW_TRY(check(request.command, words.size()));

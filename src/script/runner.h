@@ -67,12 +67,14 @@ class Runner final : private Watcher {
  private:
   std::optional<Error> interruption() override;
   Status check(const Command* command, std::size_t word_count) const;
-  Status run_command(Arguments words, Reply reply);
+  // Lua would catch any exception, and go on with a command half done.
+  Status run_command(Arguments words, Reply reply) noexcept;
   void report(Call& call, const Job& job, Vm::Failure failure);
 
   Engine& engine_;
   const Scripting::Limits& limits_;
   Run* run_ = nullptr;
+  bool is_shutting_down_ = false;
   std::vector<std::string_view> words_;
   std::vector<NumberText> numbers_;
 };

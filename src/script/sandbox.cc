@@ -11,7 +11,7 @@
 namespace flywheel::script {
 namespace {
 
-// Each of the next five stands in front of one of Lua's own functions, which is its first upvalue.
+// Each of the next six stands in front of one of Lua's own functions, which is its first upvalue.
 int run_original(lua_State* lua) { return lua_tocfunction(lua, lua_upvalueindex(1))(lua); }
 
 int reading(lua_State* lua) {
@@ -32,7 +32,20 @@ int starting_coroutine(lua_State* lua) {
 }
 
 int collect_garbage(lua_State* lua) {
-  if (lua_isstring(lua, 1) != 0 && string_at(lua, 1) != "count") Vm::of(lua).note_collector_changed();
+  const std::string_view action = string_at(lua, 1);
+  if (action == "stop" || action.starts_with("set")) Vm::of(lua).note_collector_changed();
+  return run_original(lua);
+}
+
+// Lua's own would work for seconds, with no poll, before it found that there is no room or nothing to do.
+int repeat_string(lua_State* lua) {
+  const std::size_t size = check_string(lua, 1).size();
+  const int count = luaL_checkint(lua, 2);
+  if (size == 0 || count <= 0) {
+    push_string(lua, "");
+    return 1;
+  }
+  if (size > Vm::of(lua).limit_bytes() / count) raise_reply(lua, Vm::kOutOfLuaMemory.text);
   return run_original(lua);
 }
 
@@ -217,7 +230,8 @@ void amend_libraries(lua_State* lua) {
          {"match", string_match},
          {"gmatch", string_gmatch},
          {"gfind", string_gmatch},
-         {"gsub", string_gsub}});
+         {"gsub", string_gsub},
+{"rep", repeat_string}});
 }
 
 // Methods of strings are still looked up in the real table, but getmetatable("") shows a read-only copy.

@@ -108,7 +108,7 @@ void* Vm::reallocate(void* self, void* block, std::size_t old_size, std::size_t 
 // Lua 5.1 collects a little at each allocation, however large, and never because one is about to fail. So once it is
 // behind, each of its steps is made a whole cycle, which keeps memory within twice what is alive.
 bool Vm::admits(std::size_t used_bytes) {
-  if (used_bytes > std::min(alarm_bytes_, limit_bytes() / 2) && !collector_changed_) [[unlikely]] {
+  if (used_bytes > std::min(alarm_bytes_, limit_bytes() / 2)) [[unlikely]] {
     collector_changed_ = true;
     lua_gc(lua_, LUA_GCSETSTEPMUL, 0);
   }
@@ -162,7 +162,8 @@ std::optional<Vm::Failure> Vm::call(Watcher& watcher) {
 
 Vm::Failure Vm::read_failure(int status) {
   if (interruption_) return {.error = std::string(interruption_->text), .place = std::move(place_)};
-  if (status == LUA_ERRMEM) return {.error = std::string(kOutOfLuaMemory.text)};
+  // A negative status stands for an exception that was not Lua's, which can only be std::bad_alloc.
+  if (status == LUA_ERRMEM || status < 0) return {.error = std::string(kOutOfLuaMemory.text)};
   Failure failure = {.place = std::move(place_)};
   const int error = lua_gettop(lua_);
   if (lua_istable(lua_, error)) {
