@@ -196,7 +196,7 @@ bool Dispatcher::dispatch(Session& session, const Request& request) {
   session.last_command = command;
   sessions_.finish_request(session);
   sessions_.set_running(nullptr);
-  if (!busy_) settle();
+  settle();
   return taken;
 }
 
@@ -231,13 +231,24 @@ bool Dispatcher::dispatch_unusual(Session& session, const Request& request) {
 }
 
 std::uint32_t Dispatcher::flags_of(const Session& session, const Request& request) const {
-  const Command& command = *request.command;
-  if (command.has(kRunsQueue) && session.has(kInTransaction)) {
-    return command.spec.flags | (engine_.transactions().queued_flags(session) & (kWrite | kMayReplicate | kDenyOom));
+  // Looking a script up is worth it only when its flags can stop it.
+  const bool scripts_matter = pause_.active() || databases_.over_limit();
+  const auto own_flags = [&](const Request& one) {
+    const Command& command = *one.command;
+    const bool asks = scripts_matter && command.group == "scripting" && command.first_key != 0;
+    return asks && command.takes(one.arguments.size()) ? scripts_->flags_of(one) : command.spec.flags;
+  };
+  const std::uint32_t flags = own_flags(request);
+  if ((flags & kRunsQueue) == 0 || !session.has(kInTransaction)) return flags;
+  const Transactions::Queue& queue = engine_.transactions().queue_of(session);
+  std::uint32_t queued_flags = queue.flags;
+  if (scripts_matter) {
+    queued_flags = 0;
+    for (const StoredRequest& queued : queue.requests) {
+      queued_flags |= own_flags(request_of(queued));
+    }
   }
-  const bool flags_matter = pause_.active() || databases_.over_limit();
-  const bool runs_script = flags_matter && command.group == "scripting" && command.first_key != 0;
-  return runs_script && command.takes(request.arguments.size()) ? scripts_->flags_of(request) : command.spec.flags;
+  return flags | (queued_flags & (kWrite | kMayReplicate | kDenyOom));
 }
 
 Status Dispatcher::check(Session& session, const Request& request, std::uint32_t flags) {
@@ -357,6 +368,7 @@ bool Dispatcher::serve_others(Error refusal) {
 }
 
 void Dispatcher::settle() {
+  if (busy_) return;
   databases_.commit();
   if (blocking_.any_ready()) [[unlikely]] {
     blocking_.serve_ready([this](Session& session, const StoredRequest& request) {

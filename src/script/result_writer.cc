@@ -88,7 +88,7 @@ class Writer {
 
   void write_table(int table, int depth) {
     if (has_field(table, Kept::kErr, LUA_TSTRING)) {
-      write_error(trim_line_breaks(lua_tostring(lua_, -1)));
+      write_error(table, trim_line_breaks(lua_tostring(lua_, -1)));
     } else if (has_field(table, Kept::kOk, LUA_TSTRING)) {
       reply_.simple(lua_tostring(lua_, -1));
     } else if (has_field(table, Kept::kDouble, LUA_TNUMBER)) {
@@ -142,10 +142,11 @@ class Writer {
     }
   }
 
-  void write_error(std::string_view text) {
+  void write_error(int table, std::string_view text) {
     reply_.error(text);
     wrote_error_ = true;
-    if (call_ != nullptr) call_->engine().dispatcher().count_error(text);
+    push_field(lua_, table, Kept::kCounted);
+    if (call_ != nullptr && lua_toboolean(lua_, -1) == 0) call_->engine().dispatcher().count_error(text);
   }
 
   void write_real(double number) {

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "flywheel/engine/acl.h"
 #include "flywheel/engine/command_table.h"
 #include "flywheel/engine/dispatcher.h"
 #include "flywheel/engine/sessions.h"
@@ -176,31 +177,29 @@ Result<Arguments> Runner::read_words(lua_State* lua) {
   return Arguments(words_);
 }
 
-Status Runner::check(const Command* command, std::size_t word_count) const {
-  if (command == nullptr) return Error{"ERR Unknown Redis command called from script"};
-  const auto reject = [&](Error error) {
-    ++command->stats.rejected_calls;
-    return error;
-  };
-  if (!command->takes(word_count) || command->spec.run == nullptr) {
-    return reject({"ERR Wrong number of args calling Redis command from script"});
+Status Runner::check(const Command& command, Arguments words) const {
+  if (!command.takes(words.size()) || command.spec.run == nullptr) {
+    return Error{"ERR Wrong number of args calling Redis command from script"};
   }
-  if (command->has(kNoScript)) return reject({"ERR This Redis command is not allowed from script"});
-  if (run_->is_read_only && command->has(kWrite | kMayReplicate)) {
-    return reject({"ERR Write commands are not allowed from read-only scripts."});
-  }
+  if (command.has(kNoScript)) return Error{"ERR This Redis command is not allowed from script"};
+  const Run& run = *run_;
+  const bool may_not_write = run.is_read_only && command.has(kWrite | kMayReplicate);
   // A script that has begun to write goes on to its end, so that it stays atomic.
-  if (command->has(kDenyOom) && engine_.dispatcher().out_of_memory() && !run_->has_written &&
-      !run_->job.flags.has(kAllowOom)) {
-    return reject(kOutOfMemory);
-  }
-  return Status::ok();
+  const bool may_not_grow = engine_.dispatcher().out_of_memory() && command.has(kDenyOom) && !run.has_written &&
+                            !run.job.flags.has(kAllowOom);
+  // A lack of rights comes first, and the dispatcher reports that.
+  if ((!may_not_write && !may_not_grow) || !engine_.acl().permits(run.session, command, words)) return Status::ok();
+  return may_not_write ? Error{"ERR Write commands are not allowed from read-only scripts."} : kOutOfMemory;
 }
 
 Status Runner::run_command(Arguments words, Reply reply) noexcept {
   Run& run = *run_;
   Request request = {.command = engine_.commands().resolve(words), .arguments = words};
-  FW_TRY(check(request.command, words.size()));
+  if (request.command == nullptr) return Error{"ERR Unknown Redis command called from script"};
+  if (Status allowed = check(*request.command, words); !allowed) {
+    ++request.command->stats.rejected_calls;
+    return allowed;
+  }
   const std::size_t key_index = request.command->first_key;
   if (run.first_key && key_index != 0 && key_index < words.size() && words[key_index] == run.first_key->name) {
     request.key_index = static_cast<std::uint32_t>(key_index);

@@ -231,7 +231,7 @@ void amend_libraries(lua_State* lua) {
          {"gmatch", string_gmatch},
          {"gfind", string_gmatch},
          {"gsub", string_gsub},
-{"rep", repeat_string}});
+         {"rep", repeat_string}});
 }
 
 // Methods of strings are still looked up in the real table, but getmetatable("") shows a read-only copy.

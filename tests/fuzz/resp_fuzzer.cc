@@ -21,6 +21,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     return !std::ranges::search(input, word, {}, [](char c) { return c | ' '; }).empty();
   };
   if (mentions("populate") || mentions("proto-max") || mentions("buffer-limit")) return 0;
+  // Nothing here could stop a script that loops; they have a fuzzer of their own.
+  if (mentions("eval") || mentions("function")) return 0;
   for (std::size_t at = 0; at < input.size(); at += piece_bytes) {
     server.client().send_raw(input.substr(at, piece_bytes));
   }

@@ -36,9 +36,14 @@ class _CompiledForm:
         patterns = [pattern.strip() for pattern in form.pattern.split(";")]
         vocabulary = {**SHARED, **family.vocabulary}
         self._requests = [
-            None
-            if pattern == "..."
-            else compile_request(pattern.lstrip("?"), vocabulary, len(patterns) == 1 or pattern.startswith("?"))
+            (
+                compile_request(
+                    pattern.lstrip("?").removesuffix("..."),
+                    vocabulary,
+                    may_spoil=not pattern.endswith("...") and (len(patterns) == 1 or pattern.startswith("?")),
+                ),
+                pattern.endswith("..."),
+            )
             for pattern in patterns
         ]
         self.nests = family.nests and form.compare_events and not re.search(r"MULTI|DEBUG|\.\.\.", form.pattern)
@@ -46,9 +51,10 @@ class _CompiledForm:
     def draw(self, dice: Dice, nested: Callable[[], list[Request]]) -> list[Request]:
         bound: dict[str, bytes] = {}
         requests: list[Request] = []
-        for draw_request in self._requests:
+        for draw_words, nests in self._requests:
             dice.bound = bound
-            requests += [draw_request(dice)] if draw_request else nested()
+            words = draw_words(dice)
+            requests += [words + request for request in nested()] if nests else [words]
         return requests
 
 

@@ -11,7 +11,8 @@ from tests.compat.differential.replies import Request
 
 @dataclass(frozen=True)
 class Form:
-    """A pattern in the notation of grammar.py. In place of a request, "..." stands for a step of any data family.
+    """A pattern in the notation of grammar.py. In place of a request, "..." stands for a step of any data family; words
+    before it are put before each of that step's requests.
 
     A form must be repeatable after any other steps or none: it never blocks, leaves the connection as it found it
     (but for the selected database), and leaves no data that depends on chance. The key "scratch" is for that purpose,

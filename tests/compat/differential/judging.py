@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TypeAlias
 
-from tests.compat.differential.replies import Request, command_name
+from tests.compat.differential.replies import Request, command_name, relayed
 from tests.compat.differential.vocabulary import FIXED_DEADLINES_FROM_SECONDS
 from tests.support.resp import Reply
 
@@ -158,7 +158,7 @@ def first_mismatch(
     """The first request whose replies disagree, looking inside EXEC. Each request must have one reply on each side."""
     done: list[Exchange] = []
     queued: list[Request] = []
-    for request, wanted, got in zip(requests, expected, actual, strict=True):
+    for request, wanted, got in zip(map(relayed, requests), expected, actual, strict=True):
         triples = [(request, wanted, got)]
         if wanted == QUEUED:
             queued.append(request)

@@ -3,6 +3,8 @@
 from tests.support.resp import LIST_MARKERS, STRING_MARKERS, ProtocolError, Reply, parse_at, reply_end
 
 Request = list[bytes]
+# After EVAL RELAY 0 and a protocol comes a request for the script to run.
+RELAY = b"redis.setresp(table.remove(ARGV, 1)) return redis.pcall(unpack(ARGV))"
 
 
 def parse(data: bytes) -> list[Reply]:
@@ -21,9 +23,24 @@ def parse(data: bytes) -> list[Reply]:
     return replies
 
 
+def relayed(request: Request) -> Request:
+    """The request that this one has RELAY run, or else this one itself."""
+    return request[4:] if request[1:2] == [RELAY] else request
+
+
 def command_name(request: Request) -> str:
     """As COMMAND spells it: "get", "client|id"."""
-    has_subcommands = request[0].upper() in (b"CLIENT", b"CONFIG", b"OBJECT", b"PUBSUB", b"XGROUP", b"XINFO")
+    request = relayed(request)
+    has_subcommands = request[0].upper() in (
+        b"CLIENT",
+        b"CONFIG",
+        b"OBJECT",
+        b"PUBSUB",
+        b"XGROUP",
+        b"XINFO",
+        b"SCRIPT",
+        b"FUNCTION",
+    )
     return b"|".join(request[: 2 if has_subcommands else 1]).decode("latin-1").lower()
 
 

@@ -11,6 +11,7 @@ from tests.compat.differential.families import (
     notifications,
     pubsub,
     script_libraries,
+    scripts,
     sets,
     sort,
     sorted_sets,
@@ -22,7 +23,7 @@ from tests.compat.differential.families import (
 
 _MODULES = (
     *(strings, generic, connection, pubsub, hashes, lists, sets, sorted_sets, streams, bitmaps, geo, hyperloglog),
-    *(sort, transactions, tracking, notifications, script_libraries),
+    *(sort, scripts, transactions, tracking, notifications, script_libraries),
 )
 FAMILIES = {module.FAMILY.name: module.FAMILY for module in _MODULES}
 JUDGES = {command: judge for family in FAMILIES.values() for command, judge in family.judges.items()}
