@@ -58,6 +58,8 @@ Scripting::Scripting(Config& config) {
            "Milliseconds after which a running script lets other clients be told BUSY, and can be killed; 0 is never."},
           {"flywheel-lua-max-memory", kinds::bytes(&limits_.max_memory_bytes, kMiB), "1gb", 0,
            "The most memory that Lua may hold for scripts, and again for functions; a script that needs more fails."},
+          {"lua-enable-deprecated-api lua-enable-insecure-api", kinds::yes_no(nullptr), "no",
+           kImmutable | kHidden | kUnheeded, "Scripts never get getfenv, setfenv or newproxy."},
       });
 }
 

@@ -6,6 +6,7 @@
 #include "flywheel/base/check.h"
 #include "libraries/libraries.h"
 #include "sandbox.h"
+#include "string_table.h"
 
 namespace flywheel::script {
 namespace {
@@ -68,6 +69,7 @@ int load_source(lua_State* lua, std::string_view text, const char* chunk_name) {
 Vm::Vm(const std::int64_t& limit_bytes, std::uint64_t seed)
     : limit_bytes_(limit_bytes), alarm_bytes_(kToleratedGarbageBytes), seeds_(seed) {
   lua_ = lua_newstate(reallocate, this);
+  check_string_table(lua_);
   int place = 0;
   for (const std::string_view name : kNames) {
     push_string(lua_, name);

@@ -10,6 +10,7 @@
 #include "flywheel/base/text.h"
 #include "flywheel/engine/event.h"
 #include "flywheel/engine/setting.h"
+#include "flywheel/script/scripting.h"
 #include "harness/fake_host.h"
 #include "harness/long_form.h"
 
@@ -185,6 +186,7 @@ TEST(ShippedFile, GivesEverySettingThatHasAnEffectItsDefault) {
   std::ifstream stream(FLYWHEEL_SHIPPED_CONF);
   const std::string content(std::istreambuf_iterator<char>(stream), {});
   Configured server(content);
+  Scripting scripting(server.config);
   ASSERT_EQ(server.load(), "");
   EXPECT_EQ(server.notes, Lines{});
   server.config.for_each([&](const Setting& setting) {

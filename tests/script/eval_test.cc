@@ -177,6 +177,18 @@ TEST(Eval, FollowsItsFlagsOverMaxmemory) {
       "--maxmemory 1");
 }
 
+TEST(Eval, HasItsCallersRights) {
+  expect_scripts(
+      {
+          {"return {redis.acl_check_cmd('get', 'key'), redis.acl_check_cmd('get', 'other'), redis.call('get', 'key')}",
+           "*3 :1 $-1 $-1"},
+          {"return redis.call('get', 'other')", "-ERR ACL failure in script: No permissions to access a key"},
+          {"#!lua flags=no-writes\nreturn redis.call('del', 'key')",
+           "-ERR ACL failure in script: User u has no permissions to run the 'del' command"},
+      },
+      "", "ACL SETUSER u on nopass +eval +get ~key; AUTH u x");
+}
+
 TEST(Eval, WaitsForAPauseUnlessItCannotWrite) {
   expect_dialogue({
       {1, "CLIENT PAUSE 100 WRITE", "+OK"},

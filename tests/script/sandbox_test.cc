@@ -93,6 +93,22 @@ TEST(Bounds, MemoryRunsOutWithAnErrorAndComesBack) {
   EXPECT_EQ(eval(server, "for i = 1, 100 do local s = redis.call('get', 'large') .. i end return 1"), ":1");
 }
 
+// With Lua's own hash, all these values would share a bucket, and reading them would take many minutes.
+TEST(Strings, AllTheirBytesAreHashed) {
+  expect_scripts({
+      {"local pad, seen = ('x'):rep(600), {} for i = 100001, 300000 do seen[pad .. i .. pad] = i end "
+       "collectgarbage() return seen[pad .. 234567 .. pad]",
+       ":234567"},
+      {"local t, order = {}, {} for i = 1, 4 do t[('k'):rep(40) .. i .. 'x'] = i end "
+       "for _, i in pairs(t) do order[#order + 1] = i end return table.concat(order)",
+       "4132"},
+      // Strings that are dead but not yet swept are found again, and must then survive the sweep.
+      {"local kept = {} for i = 1, 1e5 do local name = 'n' .. i % 997 if i % 101 == 0 then kept[i] = name end end "
+       "for i, name in pairs(kept) do assert(name == 'n' .. i % 997) end return 1",
+       ":1"},
+  });
+}
+
 TEST(Bounds, RepliesAndRecursionEndInErrors) {
   expect_scripts(
       {

@@ -15,7 +15,7 @@ namespace flywheel {
 // place.
 inline std::string eval(TestServer& server, std::string_view script) {
   const std::string reply = flattened(server.call({"EVAL", std::string(script), "1", "key", "7"}));
-  return reply.substr(0, reply.find(" script: "));
+  return reply.substr(0, reply.rfind(" script: "));
 }
 
 struct ScriptCase {

@@ -159,15 +159,6 @@ void declare_tls(Config& config) {
                  kNoEffect);
 }
 
-void declare_scripts(Config& config) {
-  config.declare("Scripts",
-                 {
-                     {"busy-reply-threshold lua-time-limit", integer(nullptr, 0, kMaxLong), "5000"},
-                     {"lua-enable-deprecated-api lua-enable-insecure-api", yes_no(nullptr), "no", kHidden},
-                 },
-                 kNoEffect);
-}
-
 }  // namespace
 
 void declare_unbuilt_settings(Config& config) {
@@ -177,7 +168,6 @@ void declare_unbuilt_settings(Config& config) {
   declare_replication(config);
   declare_cluster(config);
   declare_tls(config);
-  declare_scripts(config);
 }
 
 }  // namespace flywheel
