@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "flywheel/base/check.h"
 #include "flywheel/base/prefetch.h"
@@ -14,6 +15,8 @@ namespace {
 constexpr std::uint32_t kNoFreeObject = std::numeric_limits<std::uint32_t>::max();
 
 constexpr std::size_t kFreshBytesAhead = 512;
+// Buffers, which are bigger, are best reused while they are still in the cache.
+constexpr std::size_t kLargestDelayed = 252;
 
 // Slabs are drained in passes, the emptiest first: up to this many sixteenths full.
 constexpr std::array<unsigned, 4> kDrainFill = {4, 8, 12, 15};
@@ -68,15 +71,37 @@ void Heap::free(void* object, std::size_t size) {
     free_large(object);
     return;
   }
-  Span& slab = pages_.span_of(object);
+  const std::size_t bytes = charged_size(size);
+  ASAN_POISON_MEMORY_REGION(object, bytes);
+  used_bytes_ -= bytes;
+  if (bytes > kLargestDelayed) {
+    return_to_slab({object, bytes});
+    return;
+  }
+  prefetch(&pages_.span_id_of(object));
+  if (const void* const halfway = freed_[(frees_ + freed_.size() / 2) % freed_.size()].object) {
+    prefetch(&pages_.span_of(halfway));
+  }
+  return_to_slab(std::exchange(freed_[frees_++ % freed_.size()], {object, bytes}));
+}
+
+void Heap::return_to_slab(Freed freed) {
+  if (freed.object == nullptr) return;
+  Span& slab = pages_.span_of(freed.object);
   SizeClass& size_class = classes_[slab.size_class];
-  FW_CHECK(slab.used > 0 && size_class.object_bytes == charged_size(size));
-  store(object, slab.free_offset);
-  ASAN_POISON_MEMORY_REGION(object, size_class.object_bytes);
-  slab.free_offset = static_cast<std::uint32_t>(static_cast<char*>(object) - pages_.address_of(slab));
+  FW_CHECK(slab.used > 0 && size_class.object_bytes == freed.bytes);
+  ASAN_UNPOISON_MEMORY_REGION(freed.object, sizeof(slab.free_offset));
+  store(freed.object, slab.free_offset);
+  ASAN_POISON_MEMORY_REGION(freed.object, freed.bytes);
+  slab.free_offset = static_cast<std::uint32_t>(static_cast<char*>(freed.object) - pages_.address_of(slab));
   --slab.used;
-  used_bytes_ -= size_class.object_bytes;
   if (&slab != size_class.current) file_after_free(size_class, slab);
+}
+
+void Heap::finish_frees() {
+  for (Freed& freed : freed_) {
+    return_to_slab(std::exchange(freed, {}));
+  }
 }
 
 bool Heap::resize_in_place(void* object, std::size_t size, std::size_t new_size) {
@@ -146,6 +171,7 @@ void* Heap::move(void* object, std::size_t size) {
 }
 
 bool Heap::choose_slabs_to_drain(Budget& budget) {
+  finish_frees();
   if (drain_pass_ == 0 && next_span_ == 0) {
     for (std::size_t index = 0; index < kClassesPerPool; ++index) {
       classes_[index].slabs_to_drain = classes_[index].spare_slots / classes_[index].capacity;
@@ -172,6 +198,7 @@ bool Heap::choose_slabs_to_drain(Budget& budget) {
 }
 
 bool Heap::stop_draining(Budget& budget) {
+  finish_frees();
   for (; draining_slabs_ > 0; ++next_span_, budget.spend(next_span_ % 8 == 0 ? 1 : 0)) {
     if (budget.exhausted()) return false;
     Span& slab = pages_.spans()[next_span_];
@@ -195,6 +222,7 @@ std::size_t Heap::reclaimable_bytes() const {
 }
 
 void Heap::free_empty_slabs() {
+  finish_frees();
   for (SizeClass& size_class : classes_) {
     if (size_class.current == nullptr || size_class.current->used > 0) continue;
     pages_.free(*size_class.current);

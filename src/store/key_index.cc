@@ -10,8 +10,8 @@
 namespace flywheel {
 namespace {
 
-constexpr std::size_t kMostSharedKeys = 256;
-constexpr std::size_t kMergedKeys = 96;
+constexpr std::size_t kMostSharedKeys = 128;
+constexpr std::size_t kMergedKeys = 48;
 constexpr std::size_t kGroupTables = 64;
 
 // The keys of a shared table, or of two about to merge, with their hashes.

@@ -106,7 +106,7 @@ void Table::erase(KeyHash hash, const Entry* address) {
   Segment& segment = directory()[first_index];
   Bucket* const buckets = buckets_of(segment);
   for (std::size_t at = home_at(segment, hash.order()); &buckets[at] != found.bucket; at = (at + 1) % segment.buckets) {
-    if (buckets[at].overflow != Bucket::kMostOverflow) --buckets[at].overflow;
+    buckets[at].uncount_overflow();
   }
   --segment.count;
   --size_;
@@ -130,7 +130,7 @@ void Table::place(Segment segment, Member member) {
       bucket.set_ref(index, store_->heap().ref_of(member.entry));
       return;
     }
-    if (bucket.overflow != Bucket::kMostOverflow) ++bucket.overflow;
+    bucket.count_overflow();
   }
 }
 
@@ -141,8 +141,19 @@ Table::Segment Table::build(std::span<const Member> members, std::size_t room, u
                            .buckets = buckets & 0x7f,
                            .depth = depth & 0x1f,
                            .count = members.size() & 0xfff};
+  // place() would stall at every step, loading a bucket's tags just after one of them was stored.
+  Bucket* const first = buckets_of(segment);
+  const Heap& heap = store_->heap();
+  std::array<unsigned, kMostBuckets> filled;
+  std::fill_n(filled.begin(), buckets, 0);
   for (const Member& member : members) {
-    place(segment, member);
+    std::size_t at = home_of(segment, member.tag);
+    for (; filled[at] == Bucket::kPlaces; at = at + 1 == buckets ? 0 : at + 1) {
+      first[at].count_overflow();
+    }
+    const unsigned index = filled[at]++;
+    first[at].set_ref(index, heap.ref_of(member.entry));
+    first[at].tags[index] = member.tag;
   }
   return segment;
 }

@@ -50,6 +50,13 @@ struct alignas(64) Bucket {
            (tags[8] == tag ? 1U << 8 : 0);
   }
 
+  void count_overflow() {
+    if (overflow != kMostOverflow) ++overflow;
+  }
+  void uncount_overflow() {
+    if (overflow != kMostOverflow) --overflow;
+  }
+
   unsigned occupied() const { return match(0) ^ kAllPlaces; }
 
   Heap::Ref ref(unsigned place) const { return Heap::Ref{high_refs[place]} << 32 | low_refs[place]; }

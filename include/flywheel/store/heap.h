@@ -28,6 +28,7 @@ class Heap {
   Heap();
 
   [[nodiscard]] void* allocate(std::size_t size, Pool pool = Pool::kMovable);
+  // The bytes stop counting as used at once, but a slab gets a small object back only a few frees later.
   void free(void* object, std::size_t size);
   // Changes the object's size if it need not move for that, and returns whether it did.
   bool resize_in_place(void* object, std::size_t size, std::size_t new_size);
@@ -87,6 +88,11 @@ class Heap {
     std::size_t slabs_to_drain = 0;
   };
 
+  struct Freed {
+    void* object = nullptr;
+    std::size_t bytes = 0;
+  };
+
   static constexpr std::size_t class_of(std::size_t size) {
     if (size <= 256) return size <= 8 ? 2 : (size + 3) / 4;
     const auto shift = static_cast<std::size_t>(std::bit_width(size - 1)) - 6;
@@ -97,6 +103,8 @@ class Heap {
     return ((index - 1) % 32 + 33) << ((index - 1) / 32 + 1);
   }
 
+  void return_to_slab(Freed freed);
+  void finish_frees();
   void* allocate_large(std::size_t size);
   void free_large(void* object);
   void refill(SizeClass& size_class);
@@ -105,6 +113,9 @@ class Heap {
 
   PageHeap pages_;
   std::array<SizeClass, 2 * kClassesPerPool> classes_;
+  // Finding an object's slab takes two cache misses in a row, which pass while it waits in this ring.
+  std::array<Freed, 8> freed_{};
+  std::size_t frees_ = 0;
   std::size_t used_bytes_ = 0;
   std::size_t charged_bytes_ = 0;
   std::size_t draining_slabs_ = 0;

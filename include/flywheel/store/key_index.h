@@ -9,7 +9,7 @@
 
 namespace flywheel {
 
-// The tables of one database, by slot. An aligned run of slots shares a table until that holds 256 keys, and then
+// The tables of one database, by slot. An aligned run of slots shares a table until that holds 128 keys, and then
 // splits in two; sparse neighbours merge again. So 100 keys make one table, and a crowded slot has its own.
 //
 // A cursor is a KeyHash::position(), which no resizing changes. The methods are Table's, over all slots.

@@ -66,9 +66,10 @@ class PageHeap {
   char* base() const { return data_.begin; }
   char* address_of(const Span& span) const { return base() + span.first_page * kPageBytes; }
   // `address` lies anywhere in a slab, or in the first page of a large span.
-  Span& span_of(const void* address) const {
-    return spans()[page_map()[static_cast<std::size_t>(static_cast<const char*>(address) - base()) / kPageBytes]];
+  const std::uint32_t& span_id_of(const void* address) const {
+    return page_map()[static_cast<std::size_t>(static_cast<const char*>(address) - base()) / kPageBytes];
   }
+  Span& span_of(const void* address) const { return spans()[span_id_of(address)]; }
 
   Span* spans() const { return reinterpret_cast<Span*>(spans_.begin); }
   std::uint32_t span_count() const { return span_count_; }
