@@ -74,7 +74,7 @@ void Heap::free(void* object, std::size_t size) {
   const std::size_t bytes = charged_size(size);
   ASAN_POISON_MEMORY_REGION(object, bytes);
   used_bytes_ -= bytes;
-  if (bytes > kLargestDelayed) {
+  if (bytes > kLargestDelayed || draining_slabs_ > 0) {
     return_to_slab({object, bytes});
     return;
   }
