@@ -46,12 +46,17 @@ if(FLYWHEEL_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# Only the server is optimised at link time. Its objects also hold plain code, which the tests link in a moment.
+set(optimised_by_gnu $<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>)
+add_link_options($<${optimised_by_gnu}:$<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,flywheel-server>,-flto=auto,-fno-lto>>)
+
 # A layer is a folder of src/ and a library that links only to the layers below it.
 function(flywheel_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cc)
   list(FILTER sources EXCLUDE REGEX "main\\.cc$")
   add_library(flywheel_${name} STATIC ${sources})
   target_include_directories(flywheel_${name} PUBLIC include)
+  target_compile_options(flywheel_${name} PRIVATE "$<${optimised_by_gnu}:-flto;-ffat-lto-objects>")
   target_link_libraries(flywheel_${name} PUBLIC ${ARGN})
 endfunction()
 
