@@ -8,7 +8,8 @@ namespace flywheel {
 
 SharedBytes SharedBytes::allocate(std::pmr::memory_resource& memory, std::size_t capacity) {
   void* const address = memory.allocate(sizeof(Block) + capacity, alignof(Block));
-  return SharedBytes(new (address) Block{.memory = &memory, .references = 1, .capacity = capacity, .size = 0});
+  return SharedBytes(new (address)
+                         Block{.memory = &memory, .references = 1, .skipped = 0, .capacity = capacity, .size = 0});
 }
 
 SharedBytes SharedBytes::copy_of(std::pmr::memory_resource& memory, std::string_view bytes) {

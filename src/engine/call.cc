@@ -5,6 +5,7 @@
 #include "flywheel/engine/blocking.h"
 #include "flywheel/engine/command_table.h"
 #include "flywheel/engine/engine.h"
+#include "flywheel/engine/sessions.h"
 
 namespace flywheel {
 
@@ -32,6 +33,16 @@ void Call::for_each_key(std::size_t first, std::size_t end, std::size_t step,
       first += step;
     }
   }
+}
+
+SharedBytes Call::take_as_blob(std::string_view argument) const {
+  SharedBytes blob = session_.input.give_away(argument);
+  if (blob) {
+    Account& blobs = db_.store().blobs();
+    blobs.take_over(engine_.sessions().memory(), blob->allocated_bytes());
+    blob->memory = &blobs;
+  }
+  return blob;
 }
 
 Status Call::block(const Wait& wait) {

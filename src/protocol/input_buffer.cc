@@ -1,6 +1,7 @@
 #include "flywheel/protocol/input_buffer.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "flywheel/base/bytes.h"
 
@@ -10,30 +11,37 @@ namespace {
 // Input of at most this size takes at most twice as much memory, whatever came before it or is announced.
 constexpr std::size_t kLittleInput = 4 * kKiB;
 
-SharedBytes copy_of(std::string_view bytes, std::size_t capacity, std::pmr::memory_resource& memory) {
-  SharedBytes block = SharedBytes::allocate(memory, capacity);
-  copy_bytes(block->data(), bytes);
-  block->size = bytes.size();
-  return block;
-}
+// What is given away is at least this long, and wastes at most this much of its block.
+constexpr std::size_t kShortestGift = 128 * kKiB;
+constexpr std::size_t kMostWasted = 4 * kKiB;
 
 }  // namespace
 
+void InputBuffer::move_to_block(std::size_t capacity) {
+  SharedBytes block = SharedBytes::allocate(memory_, capacity);
+  copy_bytes(block->data(), held_);
+  held_ = {block->data(), held_.size()};
+  block_ = std::move(block);
+}
+
+std::span<char> InputBuffer::spare() const {
+  if (!block_) return {};
+  return std::span(block_->data(), block_->capacity).subspan(held_.data() + held_.size() - block_->data());
+}
+
 std::span<char> InputBuffer::room(std::size_t at_least) {
-  if (!block_ || block_->capacity - block_->size < at_least) {
+  if (spare().size() < at_least) {
     // Steep growth towards a big value's end saves most of the copying, and is still paid for by bytes received.
     constexpr std::size_t kSteepGrowth = 32;
     constexpr std::size_t kSteepestStep = 64 * kMiB;
-    const std::string_view held = view();
-    const std::size_t received = held.size() + at_least;
+    const std::size_t received = held_.size() + at_least;
     const std::size_t towards_end =
         received <= kLittleInput
             ? 0
             : std::min({expected_bytes_ + kKiB, received * kSteepGrowth, received + kSteepestStep});
-    block_ = copy_of(held, std::max({received, 2 * held.size(), towards_end}), memory_);
-    start_ = 0;
+    move_to_block(std::max({received, 2 * held_.size(), towards_end}));
   }
-  return {block_->data() + block_->size, block_->capacity - block_->size};
+  return spare();
 }
 
 void InputBuffer::append(std::string_view bytes) {
@@ -43,11 +51,24 @@ void InputBuffer::append(std::string_view bytes) {
 }
 
 void InputBuffer::consume(std::size_t bytes) {
-  start_ += bytes;
-  const std::string_view rest = view();
-  if (!rest.empty() && (rest.size() > kLittleInput || capacity() <= 2 * kLittleInput)) return;
-  block_ = rest.empty() ? SharedBytes() : copy_of(rest, rest.size(), memory_);
-  start_ = 0;
+  held_.remove_prefix(bytes);
+  if (held_.empty()) {
+    held_ = {};
+    block_ = {};
+  } else if (block_->size != 0 || (held_.size() <= kLittleInput && capacity() > 2 * kLittleInput)) {
+    move_to_block(held_.size());
+  }
+}
+
+SharedBytes InputBuffer::give_away(std::string_view part) {
+  if (part.size() < kShortestGift || !block_ || block_->size != 0) return {};
+  const bool is_inside = std::less_equal()(held_.begin(), part.begin()) && std::less_equal()(part.end(), held_.end());
+  if (!is_inside || block_->capacity - part.size() > kMostWasted) return {};
+  const auto skipped = static_cast<std::uint16_t>(part.data() - block_->data());
+  block_->skipped = skipped;
+  block_->capacity -= skipped;
+  block_->size = part.size();
+  return block_;
 }
 
 }  // namespace flywheel

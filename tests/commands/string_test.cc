@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "flywheel/engine/sessions.h"
+#include "flywheel/store/store.h"
 #include "harness/behaviours.h"
 #include "harness/test_server.h"
 
@@ -86,6 +88,36 @@ TEST(Keys, AreRenamedMovedAndCopiedWithTheirDeadlines) {
       {"a cursor from elsewhere", "SET a 1", "SCAN 18446744073709551615", "*2\r\n$1\r\n0\r\n*0\r\n"},
       {"idle time", "SET a 1", "OBJECT IDLETIME a; TOUCH a; OBJECT IDLETIME a", ":7\r\n:1\r\n:0\r\n", 7000},
   });
+}
+
+TEST(Set, KeepsABigValueWhereItArrived) {
+  const std::string value = "<" + std::string(1'000'000, 'v') + ">";
+  const std::string bulk = "$" + std::to_string(value.size()) + "\r\n" + value + "\r\n";
+  const std::string request = "*3\r\n$3\r\nSET\r\n$1\r\nk\r\n" + bulk;
+  struct Case {
+    std::string_view behind, replies, later, later_replies;
+  };
+  const Case cases[] = {
+      {"", "+OK\r\n", "GETRANGE k -2 -1", "$2\r\nv>\r\n"},
+      {"APPEND k 0123456789\r\nECHO a\r\n", "+OK\r\n:1000012\r\n$1\r\na\r\n", "GETRANGE k -1 -1", "$1\r\n9\r\n"},
+      {"DEL k\r\nECHO a\r\n", "+OK\r\n:1\r\n$1\r\na\r\n", "EXISTS k", ":0\r\n"},
+      {"STRLEN", "+OK\r\n", " k; APPEND k 0123456789; GETRANGE k 0 0", ":1000002\r\n:1000012\r\n$1\r\n<\r\n"},
+  };
+  for (const Case& c : cases) {
+    SCOPED_TRACE(c.behind);
+    TestServer server;
+    const Heap& heap = server.engine().store().heap();
+    server.client().send_raw(request.substr(0, 65'536));
+    EXPECT_EQ(server.client().send_raw(request.substr(65'536) + std::string(c.behind)), c.replies);
+    if (c.behind.empty()) {
+      EXPECT_LT(heap.pages().active_bytes() + heap.pages().dirty_bytes(), value.size() * 3 / 2) << "it was copied";
+      EXPECT_EQ(server.run("GET k"), bulk);
+    }
+    EXPECT_EQ(server.run(c.later), c.later_replies);
+    EXPECT_LT(server.engine().sessions().memory().bytes(), 10'000U);
+    server.run("DEL k");
+    EXPECT_EQ(server.engine().store().blobs().bytes(), 0U);
+  }
 }
 
 }  // namespace

@@ -13,13 +13,14 @@ class SharedBytes {
  public:
   struct Block {
     std::pmr::memory_resource* memory;
-    std::size_t references;
+    std::size_t references : 48;
+    std::size_t skipped : 16;  // Unused bytes before the data.
     std::size_t capacity;
     std::size_t size;
 
-    char* data() { return reinterpret_cast<char*>(this + 1); }
-    std::string_view view() const { return {reinterpret_cast<const char*>(this + 1), size}; }
-    std::size_t allocated_bytes() const { return sizeof(Block) + capacity; }
+    char* data() { return reinterpret_cast<char*>(this + 1) + skipped; }
+    std::string_view view() const { return {reinterpret_cast<const char*>(this + 1) + skipped, size}; }
+    std::size_t allocated_bytes() const { return sizeof(Block) + skipped + capacity; }
   };
 
   SharedBytes() = default;

@@ -74,6 +74,9 @@ class Call {
   void for_each_key(std::size_t first, std::size_t end, std::size_t step,
                     FunctionRef<void(const Key& key, std::size_t index)> visit) const;
 
+  // A big argument as a blob of the store, if it can become one without being copied.
+  SharedBytes take_as_blob(std::string_view argument) const;
+
   const Db& db() const { return db_; }
   Reply& reply() { return reply_; }
   const Settings& settings() const { return settings_; }

@@ -16,8 +16,8 @@ class InputBuffer {
   explicit InputBuffer(std::pmr::memory_resource& memory) : memory_(memory) {}
 
   bool empty() const { return !block_; }
-  std::string_view view() const { return block_ ? block_->view().substr(start_) : std::string_view(); }
-  std::size_t capacity() const { return block_ ? block_->capacity : 0; }
+  std::string_view view() const { return held_; }
+  std::size_t capacity() const { return block_ ? block_->skipped + block_->capacity : 0; }
 
   // How long the input must get for the request at its start to get any further.
   void expect(std::size_t bytes) { expected_bytes_ = bytes; }
@@ -26,13 +26,20 @@ class InputBuffer {
   void append(std::string_view bytes);
   // To read straight into the buffer: fill the start of room(), and say how much.
   std::span<char> room(std::size_t at_least);
-  void commit(std::size_t bytes) { block_->size += bytes; }
+  void commit(std::size_t bytes) { held_ = {held_.data(), held_.size() + bytes}; }
   void consume(std::size_t bytes);
 
+  // If `part` of view() is big and fills nearly the whole block, gives the block as one that holds just `part`, which
+  // saves copying it. view() stays valid, and nothing may be added before the next consume().
+  SharedBytes give_away(std::string_view part);
+
  private:
+  void move_to_block(std::size_t capacity);
+  std::span<char> spare() const;
+
   std::pmr::memory_resource& memory_;
-  SharedBytes block_;
-  std::size_t start_ = 0;
+  SharedBytes block_;  // Its size stays 0 until it is given away.
+  std::string_view held_;
   std::size_t expected_bytes_ = 0;
 };
 

@@ -130,6 +130,11 @@ class Account final : public std::pmr::memory_resource {
   explicit Account(Heap& heap, Heap::Pool pool = Heap::Pool::kPinned) : heap_(heap), pool_(pool) {}
 
   std::size_t bytes() const { return bytes_; }
+  // Takes over an allocation of `other` that is too big for a slab.
+  void take_over(Account& other, std::size_t size) {
+    other.bytes_ -= Heap::charged_size(size);
+    bytes_ += Heap::charged_size(size);
+  }
 
  private:
   void* do_allocate(std::size_t size, std::size_t alignment) override;

@@ -98,10 +98,13 @@ Result<bool> holds(Condition condition, std::string_view operand, const Entry* e
 }
 
 // Replaces a value of any type.
-void overwrite(const Db& db, const Key& key, const Entry* old, std::string_view text, std::int64_t deadline_ms) {
+void overwrite(const Call& call, const Key& key, const Entry* old, std::string_view text, std::int64_t deadline_ms) {
+  const Db& db = call.db();
   const bool announces = old != nullptr && db.heard();
   const Type old_type = announces ? type_of(*old) : Type::kString;
-  const Entry* const entry = db.keyspace().put_string(key, old, text, deadline_ms);
+  SharedBytes blob = text.size() >= kBlobBytes ? call.take_as_blob(text) : SharedBytes();
+  const Entry* const entry = blob ? db.keyspace().put_blob(key, old, std::move(blob), deadline_ms)
+                                  : db.keyspace().put_string(key, old, text, deadline_ms);
   if (old == nullptr) db.created(key, *entry);
   if (announces) db.overwritten(key, old_type, Type::kString);
 }
@@ -137,7 +140,7 @@ Result<bool> set_with(Call& call, std::string_view text, const Options& options)
     return true;
   }
   const std::int64_t deadline_ms = deadline_after(options, old, given_ms);
-  overwrite(db, key, old, text, deadline_ms);
+  overwrite(call, key, old, text, deadline_ms);
   db.changed(key, kSetEvent);
   if (given_ms != kNoDeadline) db.notify(key, kExpireEvent);
   replicate_set(call, key, text, deadline_ms);
@@ -159,7 +162,7 @@ Status set_and_reply(Call& call, std::string_view text, const Options& options) 
 Status set(Call& call) {
   if (call.size() > 3) return set_and_reply(call, call.arg(2), FW_TRY(read_options(call, 3, Grammar::kSet)));
   const Key key = call.key(1);
-  overwrite(call.db(), key, call.db().find_for_write(key), call.arg(2), kNoDeadline);
+  overwrite(call, key, call.db().find_for_write(key), call.arg(2), kNoDeadline);
   call.db().changed(key, kSetEvent);
   call.reply().ok();
   return Status::ok();
@@ -193,7 +196,7 @@ bool set_pairs(Call& call, std::size_t first, std::size_t end, const Options& op
   call.for_each_key(first, end, 2, [&](const Key& key, std::size_t index) {
     const Entry* const old = db.find_for_write(key);
     const std::int64_t deadline_ms = deadline_after(options, old, given_ms);
-    overwrite(db, key, old, call.arg(index + 1), deadline_ms);
+    overwrite(call, key, old, call.arg(index + 1), deadline_ms);
     if (given_ms != kNoDeadline) db.notify(key, kExpireEvent);
     db.changed(key, kSetEvent);
     if (options.timing != Timing::kNone) replicate_set(call, key, call.arg(index + 1), deadline_ms);
