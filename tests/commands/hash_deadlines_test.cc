@@ -118,6 +118,7 @@ TEST(FieldDeadlines, ReplicateAsCommandsThatNeedNoClock) {
       {kAb, "HSETEX h FIELDS 1 z 9 FNX EX 5", "hset h, hexpire h", "HSET h z 9; HPEXPIREAT h 1800000005000 FIELDS 1 z"},
       {kAb, "HSETEX h KEEPTTL FIELDS 2 a 8 b 9", "hset h", "HSET h a 8 b 9; HPEXPIREAT h 1800000100000 FIELDS 1 a"},
       {"", "HSETEX h EX 0 FIELDS 1 a 1", "new h, hset h, hdel h, del h", "HDEL h a"},
+      {"", "HSETEX h EX 0 FIELDS 2 a 1 a 2", "new h, hset h, hdel h, del h", "HDEL h a a"},
   });
 }
 
@@ -153,6 +154,15 @@ TEST(FieldDeadlines, CommandExpiresTheLapsedFieldsThatItNames) {
       EXPECT_EQ(recorder.events(), c.events);
       EXPECT_EQ(recorder.commands(), c.replicated);
     }
+  }
+}
+
+TEST(FieldDeadlines, RandomPicksExpireFieldsThatLapsedATickAgo) {
+  for (const std::string_view flags : kForms) {
+    TestServer server(flags);
+    let_lapse(server);
+    server.advance_ms(8);
+    EXPECT_EQ(server.run("HLEN h; HRANDFIELD h 0; HLEN h"), ":2\r\n*0\r\n:1\r\n");
   }
 }
 

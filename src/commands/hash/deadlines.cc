@@ -156,7 +156,11 @@ Status hsetex(Call& call) {
 
   const std::int64_t deadline_ms = options.deadline_ms.value_or(kNoDeadline);
   if (deletes(call.db(), deadline_ms)) {
-    hash.replicate_erased(hash.erase_named([](const Hash::Field&) {}));
+    hash.for_each_named([&](const Hash::Field& field, std::size_t /*index*/) {
+      if (field) hash.erase(field);
+    });
+    hash.erased(kHdelEvent, set);  // As in Redis, a field that was named twice is announced twice.
+    hash.replicate_erased(set);
     return Status::ok();
   }
   if (deadline_ms != kNoDeadline) hash.changed(kHexpireEvent, set);
