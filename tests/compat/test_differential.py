@@ -59,6 +59,19 @@ def test_a_server_that_hangs_up_is_reported(tmp_path):
     assert [finding.difference.what for finding in report.findings.values()] == ["failure"]
 
 
+def test_a_set_that_redis_answers_twice_is_never_drawn(start_server):
+    redis = start_server(program=peer("redis")).client
+    episodes = islice(Generator(["string"]).episodes(seed=1), 200)
+    requests = (request for episode in episodes for step in episode.steps for request in step.requests)
+    risky = [request for request in requests if b"GET" in request[1:] and {b"IFDEQ", b"IFDNE"} & set(request)]
+    assert len(risky) > 100
+    for request in risky:
+        redis("SET", request[1], "a")
+        redis.send(*request)
+        redis.read_raw()
+        assert redis("PING") == "PONG", request
+
+
 def keywords(arguments):
     found = {argument[b"token"].upper() for argument in arguments if b"token" in argument}
     return found.union(*(keywords(argument.get(b"arguments", [])) for argument in arguments))

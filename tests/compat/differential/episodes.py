@@ -33,6 +33,7 @@ class Episode:
 class _CompiledForm:
     def __init__(self, form: Form, family: Family) -> None:
         self.form = form
+        self._never_drawn = family.never_drawn
         patterns = [pattern.strip() for pattern in form.pattern.split(";")]
         vocabulary = {**SHARED, **family.vocabulary}
         self._requests = [
@@ -54,6 +55,8 @@ class _CompiledForm:
         for draw_words, nests in self._requests:
             dice.bound = bound
             words = draw_words(dice)
+            while self._never_drawn(words):
+                words = draw_words(dice)
             requests += [words + request for request in nested()] if nests else [words]
         return requests
 

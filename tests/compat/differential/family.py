@@ -1,6 +1,6 @@
 """What a file in families/ declares, and the steps that are drawn from it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -35,6 +35,7 @@ class Family:
     judges: Mapping[str, Judge] = field(default_factory=dict)
     settings: Sequence[str] = ()  # Arguments of CONFIG SET; each episode draws one.
     valkey_forms: Sequence[Form] = ()  # For episodes in which Valkey is the oracle.
+    never_drawn: Callable[[Request], bool] = lambda _: False  # Requests on which Redis is at fault.
     nests: bool = True  # Whether "..." may stand for its steps.
 
 

@@ -27,7 +27,7 @@ FAMILY = Family(
         "when": "[NX | XX | GT | LT]",
         "lapsed": "<HGET @hash @name | HEXISTS @hash @name | HINCRBY @hash @name 1 | HSETNX @hash @name a"
         " | HSTRLEN @hash @name | HMGET @hash @name | HINCRBYFLOAT @hash @name 0.5 | HGETDEL @hash FIELDS 1 @name"
-        " | HGETEX @hash PERSIST FIELDS 1 @name | HSETEX @hash FXX FIELDS 1 @name a | HRANDFIELD @hash 0>",
+        " | HGETEX @hash PERSIST FIELDS 1 @name | HSETEX @hash FXX FIELDS 1 @name a>",
     },
     forms=(
         Form("<HSET | HSET | HMSET> $hash ($member $value)+", 6),
@@ -58,6 +58,13 @@ FAMILY = Family(
         Form("HSETEX $hash [FNX | FXX] [$expiry | KEEPTTL] FIELDS ($member $value)#", 2),
         Form("HSETEX $hash {FNX | FXX | $expiry | KEEPTTL} FIELDS ($member $value)#", 0.5),
         Form("HPEXPIRE @hash 1 FIELDS 1 @name; DEBUG SLEEP 0.003; $lapsed; HLEN @hash", 0.3),
+        # HRANDFIELD removes lapsed fields that it does not name. In a hash table, Flywheel finds a bounded share of
+        # them, by a timing wheel that ticks every 8 ms: hence the small hash and the longer sleep.
+        Form(
+            "HSET scratch a 1 [b 2]; HPEXPIRE scratch 1 FIELDS 1 a; DEBUG SLEEP 0.012;"
+            " HRANDFIELD scratch [0 | 1 | -2 WITHVALUES]; HLEN scratch; DEL scratch",
+            0.02,
+        ),
     ),
     judges={
         "hgetall": _listing,

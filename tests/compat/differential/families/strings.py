@@ -1,7 +1,10 @@
 """Strings and counters."""
 
+from itertools import pairwise
+
 from tests.compat.differential.family import Family, Form
 from tests.compat.differential.grammar import Dice
+from tests.compat.differential.replies import Request
 from tests.compat.differential.vocabulary import INT64_MAX, NOT_INTEGERS, keys, pool
 
 KEYS = (b"s1", b"s2", b"s3", b"{t}s4")
@@ -12,6 +15,14 @@ DIGESTS = ("e6c632b61e964e1f", "575a0b1c44d8843f", "E6C632B61E964E1F")
 
 def _text(dice: Dice) -> bytes:
     return bytes(dice.choices(b"abc", k=dice.randrange(30)))
+
+
+def _gets_two_replies(request: Request) -> bool:
+    """To SET with GET and a digest of the wrong length, Redis sends the old value and then an error as well."""
+    words = [word.upper() for word in request]
+    if words[:1] != [b"SET"] or b"GET" not in words[3:]:
+        return False
+    return any(option in (b"IFDEQ", b"IFDNE") and len(digest) != 16 for option, digest in pairwise(words[3:]))
 
 
 FAMILY = Family(
@@ -33,7 +44,6 @@ FAMILY = Family(
         Form("SET $string <a | b>"),
         Form("SET $string $value [NX | XX | $condition] [GET] [$expiry | KEEPTTL]", 5),
         Form("SET $string $value {NX | XX | $condition | GET | $expiry | KEEPTTL}", 2),
-        # With GET as well, Redis sends two replies.
         Form("<SET $string a | DELEX $string> <IFDEQ | IFDNE> $bad_digest", 0.2),
         Form("SET $counter <$integer | $float>", 2),
         Form("<SETNX | GETSET | APPEND> $string $value", 4),
@@ -60,6 +70,7 @@ FAMILY = Family(
         Form("MSET lcs1 $text lcs2 $text; ?LCS lcs1 lcs2 IDX MINMATCHLEN $count [WITHMATCHLEN]", 0.5),
         Form("PEXPIRE @string 1; DEBUG SLEEP 0.003; $lapsed; PTTL @string", 0.04),
     ),
+    never_drawn=_gets_two_replies,
     valkey_forms=(
         Form("SET $key <a | b | 1 | ''>", 2),
         Form("DELIFEQ $key <a | b | 1 | 01 | ''>", 4),
