@@ -24,8 +24,9 @@ struct MemoryFigures {
   std::int64_t heap_resident;  // With the free pages that the system has not been given back.
   std::int64_t resident;       // The whole process, less what is swapped out or was never written.
   std::int64_t peak;
+  std::int64_t startup;  // The program itself.
   std::int64_t clients;
-  std::int64_t overhead;  // The program itself, clients, and the tables of keys.
+  std::int64_t overhead;  // Those two, and the tables of keys.
 
   std::int64_t dataset() const { return used - overhead; }
 };
@@ -45,6 +46,7 @@ MemoryFigures measure(Engine& engine) {
           .heap_resident = as_signed(heap.active_bytes() + heap.pages().dirty_bytes()),
           .resident = as_signed(engine.host().usage().resident_bytes),
           .peak = as_signed(peak),
+          .startup = as_signed(heap.charged_bytes()),
           .clients = as_signed(clients),
           .overhead = as_signed(std::min(heap.charged_bytes() + clients + tables, heap.used_bytes()))};
 }
@@ -83,6 +85,7 @@ Status statistics(Call& call) {
   };
   named("peak.allocated").integer(memory.peak);
   named("total.allocated").integer(memory.used);
+  named("startup.allocated").integer(memory.startup);
   named("clients.normal").integer(memory.clients);
   for (unsigned index = 0; index < dataset.count(); ++index) {
     if (dataset[index].size() == 0) continue;
@@ -92,7 +95,7 @@ Status statistics(Call& call) {
   }
   named("overhead.total").integer(memory.overhead);
   named("keys.count").integer(keys);
-  named("keys.bytes-per-key").integer(keys > 0 ? (memory.used - memory.clients) / keys : 0);
+  named("keys.bytes-per-key").integer(keys > 0 ? (memory.used - memory.startup - memory.clients) / keys : 0);
   named("dataset.bytes").integer(memory.dataset());
   named("dataset.percentage").real(100 * ratio(memory.dataset(), memory.used));
   named("peak.percentage").real(100 * ratio(memory.used, memory.peak));
@@ -214,7 +217,7 @@ void write_memory_info(Engine& engine, InfoFields& fields) {
     fields.number(name + "_bytes", outer - inner);
   };
   fields.bytes("used_memory", memory.used);
-  fields.number("used_memory_startup", engine.store().heap().charged_bytes());
+  fields.number("used_memory_startup", memory.startup);
   fields.bytes("used_memory_rss", memory.resident);
   fields.bytes("used_memory_peak", memory.peak);
   percentage("used_memory_peak_perc", memory.used, memory.peak);
