@@ -164,6 +164,33 @@ void Dispatcher::prefetch_batch(const Session& session) {
   if (any_member) prefetch_members(keyspace);
 }
 
+void Dispatcher::prefetch_for(std::span<const Session* const> sessions) {
+  struct Hint {
+    const Table* table;
+    KeyHash hash;
+  };
+  std::array<Hint, kMostPrefetchedSessions> storage;
+  std::size_t count = 0;
+  for (const Session* const session : sessions) {
+    parsed_.clear();
+    const std::string_view input = session->input.view();
+    RequestParser().parse(input, {.longest_bulk = input.size(), .authenticated = true}, parsed_);
+    const Command* const command = parsed_.words.empty() ? nullptr : commands_.resolve(parsed_.words);
+    if (command == nullptr || command->first_key == 0 || command->first_key >= parsed_.words.size()) continue;
+    const Keyspace& keyspace = databases_.dataset()[session->database];
+    const KeyHash hash = keyspace.store().hasher().key(parsed_.words[command->first_key]).hash;
+    storage.at(count) = {&keyspace.index().table_of(hash), hash};
+    prefetch(storage[count++].table);
+  }
+  const std::span hints(storage.data(), count);
+  for (const Hint& hint : hints) {
+    hint.table->prefetch_bucket(hint.hash);
+  }
+  for (const Hint& hint : hints) {
+    hint.table->prefetch_entry(hint.hash);
+  }
+}
+
 void Dispatcher::prefetch_members(const Keyspace& keyspace) {
   std::array<const Collection*, kBatchRequests> collections{};
   for (std::size_t index = 0; index < batch_.count; ++index) {

@@ -16,6 +16,8 @@ constexpr std::size_t kReadBufferBytes = 64 * kKiB;
 // What one connection may move in a turn, which is well under a millisecond's worth.
 constexpr std::size_t kMostBytesPerTurn = 2 * kMiB;
 constexpr std::size_t kMostPieces = 128;
+// Longer input is likely a pipeline, which is a batch by itself.
+constexpr std::size_t kLongestGathered = 512;
 
 ssize_t send_some(int socket, const OutputBuffer& output, std::size_t& offered) {
   std::array<std::string_view, 2> first;
@@ -80,7 +82,7 @@ void Connections::continue_handshakes() {
   });
 }
 
-bool Connections::handle(const epoll_event& event) {
+bool Connections::handle(const epoll_event& event, bool more_follow) {
   const auto number = static_cast<std::size_t>(event.data.fd);
   if (number >= connections_.size() || connections_[number].session == nullptr) return handshakes_.handle(event);
   Connection& connection = connections_[number];
@@ -92,7 +94,7 @@ bool Connections::handle(const epoll_event& event) {
   if ((event.events & (EPOLLRDHUP | EPOLLERR | EPOLLHUP)) != 0) connection.peer_closed = true;
   if ((event.events & EPOLLIN) != 0 || connection.peer_closed) {
     connection.readable = true;
-    if (!connection.in_unread) read(connection);
+    if (!connection.in_unread) read(connection, more_follow || !gathered_.empty());
   }
   return true;
 }
@@ -116,7 +118,7 @@ inline std::size_t Connections::receive(Connection& connection, std::span<char> 
   return bytes;
 }
 
-void Connections::read(Connection& connection) {
+void Connections::read(Connection& connection, bool may_gather) {
   Session& session = *connection.session;
   // While earlier input waits only for us, the rest is left to the socket, which slows the client down.
   if (session.has(kAwaitsServing | kHeld | kClosing | kSuspended)) return;
@@ -129,9 +131,34 @@ void Connections::read(Connection& connection) {
     stats_.total_net_input_bytes += bytes;
     session.bytes_in += bytes;
     if (is_direct) session.input.commit(bytes);
-    dispatcher_.serve(session, {room.data(), is_direct ? 0 : bytes});
+    const std::string_view fresh(room.data(), is_direct ? 0 : bytes);
+    // Once some are gathered, the rest queue behind them, so that requests run in the order in which they were read.
+    if (may_gather && (bytes <= kLongestGathered || !gathered_.empty())) {
+      session.input.append(fresh);
+      gathered_.push_back(connection.socket.get());
+      if (bytes > kLongestGathered || gathered_.size() == Dispatcher::kMostPrefetchedSessions) serve_gathered();
+    } else {
+      dispatcher_.serve(session, fresh);
+    }
   }
   if (connection.readable) read_later(connection);
+}
+
+void Connections::serve_gathered() {
+  if (gathered_.size() > 1) {
+    std::array<const Session*, Dispatcher::kMostPrefetchedSessions> sessions;
+    std::size_t count = 0;
+    for (const int descriptor : gathered_) {
+      const Session* const session = connections_[static_cast<std::size_t>(descriptor)].session;
+      if (session != nullptr && session->input.view().size() <= kLongestGathered) sessions.at(count++) = session;
+    }
+    dispatcher_.prefetch_for({sessions.data(), count});
+  }
+  while (!gathered_.empty()) {
+    Session* const session = connections_[static_cast<std::size_t>(gathered_.front())].session;
+    gathered_.pop_front();
+    if (session != nullptr) dispatcher_.serve(*session);
+  }
 }
 
 void Connections::read_later(Connection& connection) {

@@ -19,7 +19,10 @@ class Connections {
   // Opens a session for a socket that was just accepted, or tells the client why not. A TLS socket brings its stream.
   void adopt(Descriptor socket, const Sessions::Endpoints& endpoints, std::unique_ptr<TlsStream> tls = nullptr);
   // Returns false if the descriptor is not a connection.
-  bool handle(const epoll_event& event);
+  bool handle(const epoll_event& event, bool more_follow);
+  // Short requests are read from several connections before any is served, so that their keys' cache misses overlap.
+  // This must follow each run of handle(). Nothing is waited for: the replies leave at the end of the turn anyway.
+  void serve_gathered();
 
   // Gives a turn to the connections that had more to read or to serve.
   void continue_unfinished();
@@ -43,7 +46,7 @@ class Connections {
   static_assert(sizeof(Connection) == 24, "an idle connection should stay small");
 
   std::size_t receive(Connection& connection, std::span<char> room);
-  void read(Connection& connection);
+  void read(Connection& connection, bool may_gather = false);
   void read_later(Connection& connection);
   void continue_handshakes();
   std::size_t send(Connection& connection);
@@ -58,6 +61,7 @@ class Connections {
   TlsHandshakes handshakes_;
   std::deque<Connection> connections_;  // By descriptor. A nested turn may add some, and must move none.
   std::deque<int> unread_;
+  std::deque<int> gathered_;
   std::unique_ptr<char[]> buffer_;
   std::unique_ptr<char[]> spare_buffer_;
 };

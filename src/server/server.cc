@@ -76,8 +76,9 @@ class Server {
     while (!events_.empty()) {
       const epoll_event event = events_.front();
       events_ = events_.subspan(1);
-      if (!connections_.handle(event) && !poller_.is_timer(event)) accepts_ = true;
+      if (!connections_.handle(event, !events_.empty()) && !poller_.is_timer(event)) accepts_ = true;
     }
+    connections_.serve_gathered();
     if (accepts_) accepts_ = listeners_.accept();
   }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -43,6 +44,9 @@ class Dispatcher {
   // Serves the session's waiting input, followed by `fresh`, and keeps what cannot be served yet. After about a
   // millisecond it yields, and queues the session to be served again.
   void serve(Session& session, std::string_view fresh = {});
+  // A hint for sessions that are about to be served: prefetches the key of each one's first waiting request.
+  static constexpr std::size_t kMostPrefetchedSessions = 16;
+  void prefetch_for(std::span<const Session* const> sessions);
   // For EXEC: runs a request that was checked when it was queued, and writes its reply.
   void run_queued(const StoredRequest& request, Call& exec);
   // For scripts: runs a request that exists and has its arguments, and writes its reply. It fails, having written
