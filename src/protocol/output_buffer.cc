@@ -75,7 +75,7 @@ void OutputBuffer::take_from(OutputBuffer& other) {
 std::size_t OutputBuffer::leave_gap() {
   reserve(kGapBytes);
   seal();
-  sealed_.push_back({.block = chunk_, .bytes = {cursor_, 0}});
+  sealed_.push_back({.block = chunk_, .bytes = {cursor_, cursor_}});  // Empty, but it marks the place.
   open_ = cursor_ += kGapBytes;
   return sealed_.size() - 1;
 }
