@@ -1,11 +1,9 @@
 // The input is a format, a line feed and data. Neither does harm, and the three functions agree on sizes and values.
 
 #include <cstdint>
-#include <cstdio>
+#include <string_view>
 
-#include "flywheel/base/bytes.h"
-#include "flywheel/base/check.h"
-#include "harness/library_state.h"
+#include "lua_property.h"
 
 namespace {
 
@@ -28,9 +26,6 @@ constexpr std::string_view kProperty = R"(
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  flywheel::LibraryState state(flywheel::kGiB);
-  const std::string complaint = state.run(kProperty, {reinterpret_cast<const char*>(data), size});
-  std::fputs(complaint.c_str(), stderr);
-  FW_CHECK(complaint.empty());
+  flywheel::check_lua_property(kProperty, data, size);
   return 0;
 }
