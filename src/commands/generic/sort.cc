@@ -1,6 +1,7 @@
 // SORT and SORT_RO.
 
 #include <algorithm>
+#include <compare>
 #include <memory_resource>
 #include <optional>
 #include <span>
@@ -185,7 +186,7 @@ bool Sorter::precedes(const Item& a, const Item& b) const {
   const Item& low = options_.descending ? b : a;
   const Item& high = options_.descending ? a : b;
   if (options_.alphabetic) {
-    if (const auto order = low.weight <=> high.weight; order != 0) return order < 0;
+    if (const auto order = low.weight <=> high.weight; std::is_neq(order)) return std::is_lt(order);
     if (a.position != b.position) return a.position < b.position;
   } else if (low.score != high.score) {
     return low.score < high.score;
