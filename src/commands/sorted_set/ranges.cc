@@ -98,7 +98,7 @@ double score_at(const SortedSetView& set, std::size_t rank) {
 
 // Where scores differ, what lies between two names depends on how the set is stored, which a replica need not share.
 bool must_replicate_ranks(const Call& call, By by, const SortedSetView& set) {
-  return by == By::kName && call.db().replicating() && set.size() > 0 &&
+  return by == By::kName && call.db().replicating() && !set.empty() &&
          score_at(set, 0) != score_at(set, set.size() - 1);
 }
 
@@ -108,7 +108,7 @@ Status zrangestore(Call& call) {
   MemberList copies;
   selection.set.for_each(selection.ranks, kUp, [&](ScoredMember member) { copies.add(member); });
   store_members(call, call.key(1), copies.members(), call.name());
-  if (replicates_ranks && selection.ranks.size() == 0) {
+  if (replicates_ranks && selection.ranks.empty()) {
     call.replicate({"DEL", call.arg(1)});
   } else if (replicates_ranks) {
     call.replicate({"ZRANGESTORE", call.arg(1), call.arg(2), NumberText(selection.ranks.begin),
@@ -131,7 +131,7 @@ Status remove_range(Call& call) {
   const Key key = call.key(1);
   SortedSet set = FW_TRY(open_sorted_set(call, key));
   const RankRange ranks = interval.ranks_in(set);
-  const bool replicates_ranks = ranks.size() > 0 && must_replicate_ranks(call, kBy, set);
+  const bool replicates_ranks = !ranks.empty() && must_replicate_ranks(call, kBy, set);
   remove_ranks(call, key, set, ranks, call.name());
   if (replicates_ranks)
     call.replicate({"ZREMRANGEBYRANK", key.name, NumberText(ranks.begin), NumberText(ranks.end - 1)});

@@ -166,10 +166,10 @@ Status xread(Call& call) {
 Result<StreamId> to_history_point(std::string_view text) {
   if (text == ">") return StreamId::max();
   if (text != "$" && text != "+") return to_id(text);
-  return errors::joined({"ERR The ", text,
-                         " ID is meaningless in the context of XREADGROUP: you want to read the history of this "
-                         "consumer by specifying a proper ID, or use the > ID to get new messages. The ",
-                         text, " ID would just return an empty result set."});
+  constexpr std::string_view kAdvice =
+      " ID is meaningless in the context of XREADGROUP: you want to read the history of this "
+      "consumer by specifying a proper ID, or use the > ID to get new messages. The ";
+  return errors::joined({"ERR The ", text, kAdvice, text, " ID would just return an empty result set."});
 }
 
 void deliver_new(Call& call, const ReadRequest& request, Delivery& delivery, StreamId first) {
