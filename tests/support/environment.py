@@ -5,11 +5,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 LONG = os.environ.get("FLYWHEEL_LONG") == "1"
+# Made absolute before any test changes the working folder.
+_PROGRAM = Path(os.environ.get("FLYWHEEL_SERVER", ROOT / "build/flywheel-server")).absolute()
 
 
 def flywheel_program() -> Path:
     """The server under test: $FLYWHEEL_SERVER, or the default build."""
-    program = Path(os.environ.get("FLYWHEEL_SERVER", ROOT / "build/flywheel-server")).absolute()
-    if not program.is_file():
-        raise FileNotFoundError(f"{program} does not exist: build it, or set FLYWHEEL_SERVER")
-    return program
+    if not _PROGRAM.is_file():
+        raise FileNotFoundError(f"{_PROGRAM} does not exist: build it, or set FLYWHEEL_SERVER")
+    return _PROGRAM
