@@ -5,10 +5,10 @@ import hashlib
 from tests.compat.differential.family import Family, Form
 from tests.compat.differential.grammar import Dice
 from tests.compat.differential.judging import Exchange, help_text
-from tests.compat.differential.replies import RELAY
+from tests.compat.differential.replies import RELAY, Request
 from tests.compat.differential.vocabulary import pool
 
-# Redis lets a line break in a raised error end the reply early, so none of these raises one.
+# None of these gives a raised error a line break of its own: see may_raise_a_line_break().
 VALUES = (
     *("nil", "true", "false", "0", "-0.9", "3.99", "1e15", "2^53+2", "2^62", "1/3", "1e-7", "92233720368547758"),
     *("''", "'a'", "'a b'", "'-X y'", "'a\\0b'", "'10'", "KEYS[1]", "ARGV[1]", "#ARGV", "KEYS", "ARGV", "{}"),
@@ -77,6 +77,17 @@ def library(dice: Dice) -> bytes:
     return (head + body.replace("%s", dice.choice("fFg"))).encode()
 
 
+def may_raise_a_line_break(request: Request) -> bool:
+    """Redis lets a line break in a raised error end the reply early, and sends the rest as garbage."""
+    raises = len(request) > 1 and b"return error(" in request[1]
+    return raises and any(b"\r" in word or b"\n" in word for word in request[2:])
+
+
+def makes_a_cycle(request: Request) -> bool:
+    """A table that holds itself is returned down to the server's limit of nesting, which is each server's own."""
+    return len(request) > 1 and b"KEYS[1]=KEYS " in request[1]
+
+
 def same_libraries(exchange: Exchange) -> bool:
     return sorted(exchange.expected.items) == sorted(exchange.actual.items)
 
@@ -88,6 +99,7 @@ LOAD_LIBRARIES = "FUNCTION FLUSH; FUNCTION LOAD $library; FUNCTION LOAD [REPLACE
 FAMILY = Family(
     "scripts",
     nests=False,
+    never_drawn=lambda request: may_raise_a_line_break(request) or makes_a_cycle(request),
     keys=(b"counter",),
     vocabulary={
         "relay": pool([RELAY]),

@@ -45,7 +45,9 @@ FAMILY = Family(
         Form("SMISMEMBER $set ($element)+"),
         Form("OBJECT ENCODING @set; ?SMEMBERS @set", 2),
         Form("<SINTER | SUNION | SDIFF> ($set)+", 2),
-        Form("<SINTERSTORE | SUNIONSTORE | SDIFFSTORE> $set ($set)+", 2),
+        Form("<SINTERSTORE | SUNIONSTORE> $set ($set)+", 1.4),
+        # Redis sometimes encodes a difference as its first operand needed; the union gives it the smallest encoding.
+        Form("?SDIFFSTORE @set ($set)+; SUNIONSTORE @set @set", 0.7),
         Form("SINTERCARD ($set)# [LIMIT $count]"),
         Form("SMEMBERS @set; ?SRANDMEMBER @set [$picks]", 0.7),
         Form("COPY $set scratch; SMEMBERS scratch; ?SPOP scratch [$count]; SMEMBERS scratch; DEL scratch", 0.7),
