@@ -47,7 +47,9 @@ class _CompiledForm:
             )
             for pattern in patterns
         ]
-        self.nests = family.nests and form.compare_events and not re.search(r"MULTI|DEBUG|\.\.\.", form.pattern)
+        self.nests = (
+            family.nests and form.nests and form.compare_events and not re.search(r"MULTI|DEBUG|\.\.\.", form.pattern)
+        )
 
     def draw(self, dice: Dice, nested: Callable[[], list[Request]]) -> list[Request]:
         bound: dict[str, bytes] = {}

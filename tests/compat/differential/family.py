@@ -24,6 +24,7 @@ class Form:
     needs: Sequence[str] = ()  # The other families that must be switched on.
     pushes: bool = False  # Its requests do not get one reply each.
     compare_events: bool = True
+    nests: bool = True  # Whether "..." may stand for it.
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,9 @@ FAMILY = Family(
         Form("KEYS $glob", 0.5),
         Form("KEYS *; ?RANDOMKEY", 0.3),
         Form("KEYS *; ?SCAN $cursor $scan_options [TYPE $type]", 0.5),
-        Form("OBJECT <ENCODING | ENCODING | REFCOUNT | IDLETIME | FREQ> $key", 2),
+        Form("OBJECT <ENCODING | ENCODING | IDLETIME | FREQ> $key", 1.6),
+        # Within a transaction, the peers also count the queued request that brought the value.
+        Form("OBJECT REFCOUNT $key", 0.4, nests=False),
         Form("OBJECT <HELP | NOSUCH>", 0.1),
         Form("DBSIZE", 0.3),
         Form("SELECT $db", 0.2),
