@@ -57,7 +57,8 @@ FAMILY = Family(
         Form("HGETEX $hash <[$expiry | PERSIST] | {$expiry | PERSIST}> $fields", 2),
         Form("HSETEX $hash [FNX | FXX] [$expiry | KEEPTTL] FIELDS ($member $value)#", 2),
         Form("HSETEX $hash {FNX | FXX | $expiry | KEEPTTL} FIELDS ($member $value)#", 0.5),
-        Form("HPEXPIRE @hash 1 FIELDS 1 @name; DEBUG SLEEP 0.003; $lapsed; HLEN @hash", 0.3),
+        # Another field lasts, because Redis announces no hexpired when HSETNX meets a lapsed last field.
+        Form("HSET @hash lasting 1; HPEXPIRE @hash 1 FIELDS 1 @name; DEBUG SLEEP 0.003; $lapsed; HLEN @hash", 0.3),
         # HRANDFIELD removes lapsed fields that it does not name. In a hash table, Flywheel finds a bounded share of
         # them, by a timing wheel that ticks every 8 ms: hence the small hash and the longer sleep.
         Form(
