@@ -166,6 +166,12 @@ TEST(FieldDeadlines, RandomPicksExpireFieldsThatLapsedATickAgo) {
   }
 }
 
+TEST(FieldDeadlines, FieldsDeletedAtOnceDoNotAddUpToOutgrowTheCompactForm) {
+  TestServer server("--hash-max-listpack-entries 2");
+  server.run("HSET h a 1; HSETEX h EX 0 FIELDS 2 b 1 c 1");
+  EXPECT_EQ(server.run("HLEN h; OBJECT ENCODING h"), ":1\r\n$10\r\nlistpackex\r\n");
+}
+
 TEST(FieldDeadlines, PauseHidesLapsedFieldsAndReplayKeepsThem) {
   for (const std::string_view flags : kForms) {
     TestServer server(flags);

@@ -146,16 +146,19 @@ Status hsetex(Call& call) {
   call.reply().integer(allowed ? 1 : 0);
   if (!allowed) return Status::ok();
 
+  const std::int64_t deadline_ms = options.deadline_ms.value_or(kNoDeadline);
+  const bool doomed = deletes(call.db(), deadline_ms);
   hash.expect_fields(options.fields.count, hash.limits());
   FieldList set(call.db());
   hash.for_each_named([&](const Hash::Field& field, std::size_t index) {
     hash.put(field, call.arg(index + 1), options.deadline_ms.value_or(field.deadline_ms()), hash.limits());
     set.add(field.name());
+    // As in Redis, doomed fields do not add up to outgrow the compact form. The last keeps the key until announced.
+    if (doomed && index + options.fields.step < options.fields.end()) hash.erase(hash.field_at(index));
   });
   hash.changed(kHsetEvent, set);
 
-  const std::int64_t deadline_ms = options.deadline_ms.value_or(kNoDeadline);
-  if (deletes(call.db(), deadline_ms)) {
+  if (doomed) {
     hash.for_each_named([&](const Hash::Field& field, std::size_t /*index*/) {
       if (field) hash.erase(field);
     });
