@@ -11,8 +11,8 @@ namespace {
 // Input of at most this size takes at most twice as much memory, whatever came before it or is announced.
 constexpr std::size_t kLittleInput = 4 * kKiB;
 
-// What is given away is at least this long, and wastes at most this much of its block.
-constexpr std::size_t kShortestGift = 128 * kKiB;
+// What is given away is at least this long, which is past the sizes that share slabs, and wastes at most this much.
+constexpr std::size_t kShortestGift = 48 * kKiB;
 constexpr std::size_t kMostWasted = 4 * kKiB;
 
 }  // namespace
