@@ -1,0 +1,53 @@
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "flywheel/store/store.h"
+#include "harness/test_server.h"
+
+namespace flywheel {
+namespace {
+
+std::string repeated(std::string_view head, int first, int end, int step) {
+  std::string requests;
+  for (int number = first; number < end; number += step) {
+    requests.append(head).append(std::to_string(number)).append("\r\n");
+  }
+  return requests;
+}
+
+TEST(MemoryKeeper, CompactsSoonUnlessTheServerIsBusyAndHasRoom) {
+  constexpr int kKeys = 10'000;
+  struct Case {
+    std::string_view why;
+    int requests_per_tick;
+    bool has_tight_limit;
+    int first_tick, last_tick;
+  };
+  constexpr Case kCases[] = {
+      {"quiet", 0, false, 2, 5},
+      {"busy", 200, false, 100, 105},
+      {"busy, with more pages than its limit", 200, true, 1, 5},
+  };
+  for (const Case& c : kCases) {
+    SCOPED_TRACE(c.why);
+    TestServer server;
+    const Heap& heap = server.engine().store().heap();
+    server.run("DEBUG POPULATE " + std::to_string(kKeys) + " key 200");
+    server.client().send_raw(repeated("DEL key:", 0, kKeys, 2));
+    const std::size_t sparse_bytes = heap.active_bytes();
+    if (c.has_tight_limit) server.run("CONFIG SET maxmemory " + std::to_string(sparse_bytes * 3 / 4));
+
+    int ticks = 0;
+    for (; server.engine().stats().compaction_rounds == 0 && ticks < 200; ++ticks) {
+      server.client().send_raw(repeated("GET absent:", 0, c.requests_per_tick, 1));
+      server.advance_ms(100);
+    }
+    EXPECT_GE(ticks, c.first_tick);
+    EXPECT_LE(ticks, c.last_tick);
+    EXPECT_LT(heap.active_bytes(), sparse_bytes * 3 / 4);
+  }
+}
+
+}  // namespace
+}  // namespace flywheel
