@@ -1,6 +1,8 @@
 """Small questions that the process tests ask of connections and servers."""
 
 import contextlib
+import os
+import signal
 import socket
 import subprocess
 
@@ -67,3 +69,16 @@ def has_ipv6():
     except OSError:
         return False
     return True
+
+
+@contextlib.contextmanager
+def stopped(server, clients):
+    """Freezes the server, so that it finds all that `clients` send meanwhile in one turn."""
+    for client in clients:
+        client("PING")
+    server.process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, server.process.pid, os.WSTOPPED)
+    try:
+        yield
+    finally:
+        server.process.send_signal(signal.SIGCONT)

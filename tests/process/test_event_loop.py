@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from tests.process.helpers import let_server_read, replies_until_closed, wait_for_clients
-from tests.support import Client, Push
+from tests.process.helpers import let_server_read, replies_until_closed, stopped, wait_for_clients
+from tests.support import Client, Push, encode
 
 
 def test_message_reaches_subscribers_of_both_protocols(server):
@@ -93,3 +93,17 @@ def test_pause_ends_by_itself(client, mode, command):
     client("CLIENT", "PAUSE", 300, mode)
     client(*command.split())
     assert server_ms() - start >= 290
+
+
+def test_short_long_and_unfinished_requests_of_one_turn_are_kept_apart(server):
+    clients = [server.connect() for _ in range(50)]
+    values = [b"%d" % number * (1000 if number % 21 == 20 else 1) for number in range(len(clients))]
+    unfinished = encode(["ECHO", "rest"])
+    with stopped(server, clients):
+        for client, value in zip(clients, values, strict=True):
+            client.send_raw(encode(["RPUSH", "list", value]) + unfinished[:-5])
+    for client, value in zip(clients, values, strict=True):
+        client.send_raw(unfinished[-5:])
+        assert server.client("LINDEX", "list", client.read() - 1) == value
+        assert client.read() == b"rest"
+    assert server.client("LLEN", "list") == len(clients)

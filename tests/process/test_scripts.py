@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.process.helpers import replies_until_closed
+from tests.process.helpers import replies_until_closed, stopped
 from tests.support import ReplyError, encode, wait_for
 
 SPIN = "while true do end"
@@ -77,3 +77,17 @@ def test_only_shutdown_nosave_stops_a_script_that_has_written(server):
     admin.send("SHUTDOWN", "NOSAVE")
     assert replies_until_closed(runner) == b""
     assert server.process.wait() == 0
+
+
+def test_requests_that_arrived_with_the_script_are_answered_meanwhile(server):
+    runner, *others = clients = [server.connect() for _ in range(20)]
+    with stopped(server, clients):
+        runner.send("EVAL", SPIN, 0)
+        for client in others:
+            client.send("GET", "k")
+    for client in others:
+        try:
+            assert client.read() is None  # It overtook the script.
+        except ReplyError as error:
+            assert str(error).startswith("BUSY ")
+    assert wait_until_busy(server)("SCRIPT", "KILL") == "OK"

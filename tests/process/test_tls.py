@@ -193,6 +193,19 @@ def test_requests_that_arrive_with_the_handshake_and_the_end_are_answered(tls, e
     wait_for_clients(tls.server, 1)
 
 
+def test_long_script_can_be_killed_by_a_client_that_connects_meanwhile(tls):
+    tls.set("busy-reply-threshold", 1)
+    runner = tls.connect()
+    runner.send("EVAL", "while true do end", 0)
+    killer = tls.connect()
+    with pytest.raises(ReplyError, match=r"^BUSY "):
+        wait_for(lambda: killer("PING") != "PONG", "the script is busy")
+    assert tls.connect()("SCRIPT", "KILL") == "OK"
+    with pytest.raises(ReplyError, match="Script killed by user"):
+        runner.read()
+    assert runner("PING") == "PONG"
+
+
 def test_quit_ends_with_close_notify(tls):
     client = tls.connect()
     client.send("QUIT")
