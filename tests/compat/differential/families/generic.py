@@ -46,8 +46,9 @@ FAMILY = Family(
         Form("PEXPIREAT @key $unix_milliseconds; ...; ...; PEXPIRETIME @key", 2),
         Form("PEXPIRE @key 1; DEBUG SLEEP 0.003; $lapsed; EXISTS @key", 0.03),
         Form("KEYS $glob", 0.5),
-        Form("KEYS *; ?RANDOMKEY", 0.3),
-        Form("KEYS *; ?SCAN $cursor $scan_options [TYPE $type]", 0.5),
+        # Which lapsed keys these two meet and remove is a matter of order, so a whole scan first removes them all.
+        Form("KEYS *; SCAN 0 COUNT 100000; ?RANDOMKEY", 0.3, compare_events=False),
+        Form("KEYS *; SCAN 0 COUNT 100000; ?SCAN $cursor $scan_options [TYPE $type]", 0.5, compare_events=False),
         Form("OBJECT <ENCODING | ENCODING | IDLETIME | FREQ> $key", 1.6),
         # Within a transaction, the peers also count the queued request that brought the value.
         Form("OBJECT REFCOUNT $key", 0.4, nests=False),
