@@ -10,8 +10,8 @@ def _encoding(exchange: Exchange) -> bool:
 
     A whole number is `int` whichever command wrote it, where the peers keep INCRBYFLOAT's as text.
     """
-    as_text = b"raw" if len(exchange.request[2]) > 44 else b"embstr"  # Redis embeds no text beside a long key.
-    if (exchange.expected.text, exchange.actual.text) == (as_text, b"int"):
+    # Redis's text is raw once it has been beside a long key.
+    if exchange.expected.text in (b"embstr", b"raw") and exchange.actual.text == b"int":
         return True
     names = {exchange.expected.text, exchange.actual.text}
     just_made = [(other.request[0], other.request[1:2]) for other in exchange.before[-2:]] == [
