@@ -4,6 +4,7 @@
 #include <string>
 
 #include "flywheel/store/key_index.h"
+#include "flywheel/store/prefetch_batch.h"
 
 namespace flywheel {
 namespace {
@@ -57,19 +58,18 @@ BENCHMARK_CAPTURE(table_find, absent, false)->Apply(sizes);
 
 // As a pipeline is served.
 void table_find_prefetched(benchmark::State& state) {
-  constexpr std::size_t kBatch = 32;
+  constexpr std::size_t kBatch = PrefetchBatch::kCapacity;
   Filled filled(state.range(0));
   std::array<Name, kBatch> names;
   std::array<Key, kBatch> keys;
   while (state.KeepRunningBatch(kBatch)) {
+    PrefetchBatch batch;
     for (std::size_t at = 0; at < kBatch; ++at) {
       names[at] = Name(filled.store.random().below(filled.index.size()));
       keys[at] = filled.store.hasher().key(names[at].view());
-      filled.index.table_of(keys[at].hash).prefetch_bucket(keys[at].hash);
+      batch.add(filled.index.table_of(keys[at].hash), keys[at].hash);
     }
-    for (const Key& key : keys) {
-      filled.index.table_of(key.hash).prefetch_entry(key.hash);
-    }
+    batch.load_buckets_and_entries();
     for (const Key& key : keys) {
       benchmark::DoNotOptimize(filled.find(key));
     }

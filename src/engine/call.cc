@@ -6,6 +6,7 @@
 #include "flywheel/engine/command_table.h"
 #include "flywheel/engine/engine.h"
 #include "flywheel/engine/sessions.h"
+#include "flywheel/store/prefetch_batch.h"
 
 namespace flywheel {
 
@@ -18,16 +19,15 @@ void Call::for_each_key(std::size_t first, std::size_t end, std::size_t step,
     return;
   }
   const KeyIndex& index = db_.keyspace().index();
-  std::array<Key, 16> keys;
+  std::array<Key, PrefetchBatch::kCapacity> keys;
   while (first < end) {
+    PrefetchBatch batch;
     std::size_t count = 0;
     for (; count < keys.size() && first + count * step < end; ++count) {
       keys[count] = key(first + count * step);
-      index.table_of(keys[count].hash).prefetch_bucket(keys[count].hash);
+      batch.add(index.table_of(keys[count].hash), keys[count].hash);
     }
-    for (const Key& next : std::span(keys.data(), count)) {
-      index.table_of(next.hash).prefetch_entry(next.hash);
-    }
+    batch.load_buckets_and_entries();
     for (const Key& next : std::span(keys.data(), count)) {
       visit(next, first);
       first += step;

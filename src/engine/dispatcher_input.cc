@@ -105,17 +105,17 @@ void Dispatcher::parse_batch(Session& session, std::string_view input) {
 }
 
 void Dispatcher::prefetch_for(std::span<const Session* const> sessions) {
-  std::array<KeyHint, kMostPrefetchedSessions> hints;
-  std::size_t count = 0;
+  static_assert(kMostPrefetchedSessions <= PrefetchBatch::kCapacity);
+  PrefetchBatch batch;
   for (const Session* const session : sessions) {
     parsed_.clear();
     const std::string_view input = session->input.view();
     RequestParser().parse(input, {.longest_bulk = input.size(), .authenticated = true}, parsed_);
     const Command* const command = parsed_.words.empty() ? nullptr : commands_.resolve(parsed_.words);
     if (command == nullptr || command->first_key == 0 || command->first_key >= parsed_.words.size()) continue;
-    hints.at(count++) = hint_for(databases_.dataset()[session->database], parsed_.words[command->first_key]);
+    add_key(batch, databases_.dataset()[session->database], parsed_.words[command->first_key]);
   }
-  prefetch_keys({hints.data(), count});
+  batch.load_buckets_and_entries();
 }
 
 }  // namespace flywheel

@@ -1,64 +1,58 @@
 #include "prefetching.h"
 
-#include <array>
-
-#include "flywheel/base/prefetch.h"
 #include "flywheel/engine/command_table.h"
 
 namespace flywheel {
 namespace {
 
-void prefetch_members(const Keyspace& keyspace, std::span<const Request> requests) {
-  std::array<const Collection*, kMostPrefetchedRequests> collections{};
-  for (std::size_t index = 0; index < requests.size(); ++index) {
-    const Request& request = requests[index];
-    if (request.member_index == 0) continue;
-    const Entry* const entry = keyspace.find({request.arguments[request.key_index], request.key_hash});
-    collections[index] = entry != nullptr ? object_of(*entry) : nullptr;
-    if (collections[index] != nullptr) collections[index]->prefetch_bucket(request.member_hash);
+const Table* name_table_of(const Keyspace& keyspace, const Key& key) {
+  const Entry* const entry = keyspace.find(key);
+  const Collection* const collection = entry != nullptr ? object_of(*entry) : nullptr;
+  return collection != nullptr ? collection->name_table() : nullptr;
+}
+
+void prefetch_members(const Keyspace& keyspace, std::span<Request> requests) {
+  PrefetchBatch batch;
+  // A pipeline often names one collection throughout.
+  KeyHash last_key{};
+  const Table* names = nullptr;
+  for (Request& request : requests) {
+    if (request.key_index == 0) continue;
+    const std::int8_t member = request.command->spec.member;
+    const std::size_t size = request.arguments.size();
+    const std::size_t member_index = member < 0 ? size + member : member;
+    if (member == 0 || member_index >= size) continue;
+    if (std::exchange(last_key, request.key_hash) != request.key_hash) {
+      names = name_table_of(keyspace, {request.arguments[request.key_index], request.key_hash});
+    }
+    if (names == nullptr) continue;
+    request.member_index = static_cast<std::uint32_t>(member_index);
+    request.member_hash = keyspace.store().hasher().member(request.arguments[member_index]).hash;
+    batch.add(*names, request.member_hash);
   }
-  for (std::size_t index = 0; index < requests.size(); ++index) {
-    if (collections[index] != nullptr) collections[index]->prefetch_entry(requests[index].member_hash);
-  }
+  batch.load_buckets_and_entries();
 }
 
 }  // namespace
 
-KeyHint hint_for(const Keyspace& keyspace, std::string_view key) {
+KeyHash add_key(PrefetchBatch& batch, const Keyspace& keyspace, std::string_view key) {
   const KeyHash hash = keyspace.store().hasher().key(key).hash;
-  const Table* const table = &keyspace.index().table_of(hash);
-  prefetch(table);
-  return {table, hash};
-}
-
-void prefetch_keys(std::span<const KeyHint> hints) {
-  for (const KeyHint& hint : hints) {
-    hint.table->prefetch_bucket(hint.hash);
-  }
-  for (const KeyHint& hint : hints) {
-    hint.table->prefetch_entry(hint.hash);
-  }
+  batch.add(keyspace.index().table_of(hash), hash);
+  return hash;
 }
 
 void prefetch_requests(const Keyspace& keyspace, std::span<Request> requests) {
-  std::array<KeyHint, kMostPrefetchedRequests> hints;
-  std::size_t count = 0;
+  PrefetchBatch batch;
   bool any_member = false;
   for (Request& request : requests) {
-    const std::size_t size = request.arguments.size();
-    if (request.command == nullptr || request.command->first_key == 0 || request.command->first_key >= size) continue;
-    request.key_index = request.command->first_key;
-    hints[count] = hint_for(keyspace, request.arguments[request.key_index]);
-    request.key_hash = hints[count++].hash;
-    const std::int8_t member = request.command->spec.member;
-    const std::size_t member_index = member < 0 ? size + member : member;
-    if (member == 0 || member_index >= size || requests.size() == 1) continue;
-    request.member_index = static_cast<std::uint32_t>(member_index);
-    request.member_hash = keyspace.store().hasher().member(request.arguments[member_index]).hash;
-    any_member = true;
+    const Command* const command = request.command;
+    if (command == nullptr || command->first_key == 0 || command->first_key >= request.arguments.size()) continue;
+    request.key_index = command->first_key;
+    request.key_hash = add_key(batch, keyspace, request.arguments[request.key_index]);
+    any_member = any_member || command->spec.member != 0;
   }
-  prefetch_keys({hints.data(), count});
-  if (any_member) prefetch_members(keyspace, requests);
+  batch.load_buckets_and_entries();
+  if (any_member && requests.size() > 1) prefetch_members(keyspace, requests);
 }
 
 }  // namespace flywheel

@@ -5,23 +5,17 @@
 #include <string_view>
 
 #include "flywheel/engine/call.h"
+#include "flywheel/store/prefetch_batch.h"
 
-// Loading keys into the cache before they are needed. Each pass over a batch starts the loads that the next one needs,
-// so that the batch's cache misses overlap. Spreading the loads among the commands instead is a fifth slower for GET.
+// Loading what requests will look up into the cache before they run.
 namespace flywheel {
 
-inline constexpr std::size_t kMostPrefetchedRequests = 32;
+inline constexpr std::size_t kMostPrefetchedRequests = PrefetchBatch::kCapacity;
 
-struct KeyHint {
-  const Table* table;
-  KeyHash hash;
-};
+// Adds a key to the batch, and returns its hash.
+KeyHash add_key(PrefetchBatch& batch, const Keyspace& keyspace, std::string_view key);
 
-// The first pass, and the others.
-KeyHint hint_for(const Keyspace& keyspace, std::string_view key);
-void prefetch_keys(std::span<const KeyHint> hints);
-
-// All passes, for each request's first key and for a member if it names one. The requests keep the hashes.
+// Loads each request's first key, and then a member if it names one. The requests keep the hashes.
 void prefetch_requests(const Keyspace& keyspace, std::span<Request> requests);
 
 }  // namespace flywheel

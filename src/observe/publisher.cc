@@ -87,7 +87,7 @@ void Publisher::end_turn(bool is_nested) {
     if (engine_.time().now_ns() - ticked_ns_ >= Housekeeping::kTickNs) tick();
     return;
   }
-  gatherer_.note_turn(clock_.monotonic_ns() - turn_started_ns_.load(std::memory_order_relaxed));
+  gatherer_.note_turn(engine_.time().read() - turn_started_ns_.load(std::memory_order_relaxed));
   turn_started_ns_.store(kNeverNs, std::memory_order_relaxed);
   refuses_clients_.store(false, std::memory_order_relaxed);
 }

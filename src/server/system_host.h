@@ -3,6 +3,7 @@
 #include <functional>
 #include <utility>
 
+#include "flywheel/base/cycle_clock.h"
 #include "flywheel/engine/host.h"
 #include "system_workers.h"
 
@@ -13,6 +14,12 @@ class SystemClock final : public Clock {
   std::int64_t unix_us() override;
   std::int64_t monotonic_ns() override;
   void sleep_us(std::int64_t duration_us) override;
+#ifdef __x86_64__
+  std::int64_t rough_monotonic_ns() override { return cycle_clock_.ns_at(__builtin_ia32_rdtsc()); }
+
+ private:
+  CycleClock cycle_clock_{*this};
+#endif
 };
 
 class SystemHost final : public Host {

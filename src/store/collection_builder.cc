@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "flywheel/store/prefetch_batch.h"
 #include "hash/big_hash.h"
 #include "hash/packed_hash.h"
 #include "list/big_list.h"
@@ -16,7 +17,7 @@
 namespace flywheel {
 namespace {
 
-constexpr std::size_t kBatchSize = 32;
+constexpr std::size_t kBatchSize = PrefetchBatch::kCapacity;
 // A longer element of a big collection is not worth copying for the sake of a prefetch.
 constexpr std::size_t kLongestWaiting = kKiB;
 // Whatever the limits allow, packing is done in one go and must fit an entry.
@@ -155,10 +156,12 @@ void CollectionBuilder::insert_waiting() {
   std::array<KeyHash, kBatchSize> hashes;
   for (std::span<const Waiting> rest = waiting_; !rest.empty();) {
     const std::size_t count = std::min(rest.size(), kBatchSize);
+    PrefetchBatch batch;
     for (std::size_t index = 0; index < count; ++index) {
       hashes[index] = store_.hasher().member(name_of(rest[index])).hash;
-      big_->prefetch_bucket(hashes[index]);
+      batch.add(*big_->name_table(), hashes[index]);
     }
+    batch.load_buckets();
     for (std::size_t index = 0; index < count; ++index) {
       insert({name_of(rest[index]), hashes[index]}, element_of(rest[index]));
     }

@@ -219,8 +219,8 @@ const Entry* Evictor::end_probation(Keyspace& keyspace) {
   if (probation.size() > 2 * kProbationLookAhead) {
     const KeyHash soon = probation[kProbationLookAhead];
     const KeyHash later = probation[2 * kProbationLookAhead];
-    keyspace.index().table_of(later).prefetch_bucket(later);
-    keyspace.index().table_of(soon).prefetch_entry(soon);
+    prefetch_bucket(keyspace.index().table_of(later).home_bucket(later));
+    if (const Entry* const entry = keyspace.index().table_of(soon).likely_entry(soon)) prefetch_entry(entry);
   }
   const Entry* const entry =
       keyspace.find_by_hint(hint, [](const Entry& key) { return AccessTracker::on_probation(key); });

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "flywheel/base/check.h"
+#include "flywheel/store/prefetch_batch.h"
 #include "flywheel/store/snapshot.h"
 
 namespace flywheel {
@@ -228,12 +229,12 @@ void Keyspace::erase(const Key& key, const Entry& entry) {
 }
 
 void Keyspace::prefetch(std::span<const KeyHash> hints) const {
+  static_assert(TimingWheel::kBatchHints <= PrefetchBatch::kCapacity);
+  PrefetchBatch batch;
   for (const KeyHash hint : hints) {
-    index_.table_of(hint).prefetch_bucket(hint);
+    batch.add(index_.table_of(hint), hint);
   }
-  for (const KeyHash hint : hints) {
-    index_.table_of(hint).prefetch_entry(hint);
-  }
+  batch.load_buckets_and_entries();
 }
 
 bool Keyspace::expire_some(Budget& budget, DueHandler expire) {

@@ -18,6 +18,8 @@ class Clock {
   virtual std::int64_t unix_us() = 0;
   // Never goes back. Time-outs and durations follow it.
   virtual std::int64_t monotonic_ns() = 0;
+  // Cheaper, for the engine's thread alone. It may be a little off, and so go back by as much.
+  virtual std::int64_t rough_monotonic_ns() { return monotonic_ns(); }
   // Blocks the calling thread.
   virtual void sleep_us(std::int64_t duration_us) = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "flywheel/base/clock.h"
@@ -8,8 +9,8 @@
 
 namespace flywheel {
 
-// The engine's idea of the time, for one reading of the monotonic clock per command. The wall clock is read once a
-// turn.
+// The engine's idea of the time, which never goes back, for one rough reading of the monotonic clock per command. Both
+// clocks are read exactly once a turn.
 class Timekeeper {
  public:
   Timekeeper(Clock& clock, Store& store, AccessTracker& access) : clock_(clock), store_(store), access_(access) {
@@ -18,11 +19,12 @@ class Timekeeper {
   }
 
   void start_turn() {
-    wall_offset_us_ = clock_.unix_us() - read() / kNsPerUs;
+    now_ns_ = std::max(now_ns_, clock_.monotonic_ns());
+    wall_offset_us_ = clock_.unix_us() - now_ns_ / kNsPerUs;
     access_.set_now_seconds(now_ns_ / kNsPerSecond);
     publish();
   }
-  std::int64_t read() { return now_ns_ = clock_.monotonic_ns(); }
+  std::int64_t read() { return now_ns_ = std::max(now_ns_, clock_.rough_monotonic_ns()); }
   // Lets the data see the last reading. Never within a command or a transaction.
   void publish() { store_.set_now_ms(unix_us() / 1000); }
 

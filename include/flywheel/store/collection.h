@@ -11,6 +11,7 @@
 namespace flywheel {
 
 class CollectionRef;
+class Table;
 
 // A value that has outgrown its entry: a big hash, set, sorted set or list, or a stream. Commands use the concrete
 // classes; this interface is what the store needs to free, compact and save one without stalling.
@@ -46,9 +47,8 @@ class Collection : public Garbage {
   // safe to use whatever changes between calls. Missing a few allocations does no harm.
   virtual bool compact_some(std::uint64_t& cursor, Budget& budget) = 0;
 
-  // Hints that a command is about to look this member up: first its bucket, and later its entry.
-  virtual void prefetch_bucket(KeyHash /*member*/) const {}
-  virtual void prefetch_entry(KeyHash /*member*/) const {}
+  // For prefetching: the table in which it finds members by name, if it has one.
+  virtual const Table* name_table() const { return nullptr; }
 
   Store& store() const { return store_; }
 

@@ -58,20 +58,13 @@ class Table {
   void replace(KeyHash hash, const Entry* old_address, Entry* entry);
   void erase(KeyHash hash, const Entry* address);
 
-  // Hints that change no result. Call them in this order, each some time after the one before.
-  void prefetch_bucket(KeyHash hash) const {
+  // For prefetching: where a search starts, and then the first entry that it would compare, which is not read.
+  const Bucket* home_bucket(KeyHash hash) const {
     const Segment segment = segment_for(hash.order());
-    const Bucket* const home = buckets_of(segment) + home_of(segment, tag_of(segment.depth, hash));
-    prefetch(home);
-    prefetch(home + 1);
+    return buckets_of(segment) + home_of(segment, tag_of(segment.depth, hash));
   }
-  void prefetch_entry(KeyHash hash) const {
-    locate(hash, [](const Entry* entry) {
-      prefetch(entry);
-      prefetch(entry, 48);
-      prefetch(entry, 96);
-      return true;
-    });
+  const Entry* likely_entry(KeyHash hash) const {
+    return find_if(hash, [](const Entry& /*entry*/) { return true; });
   }
 
   // Visits exactly the entries from order `from` up to the order returned, which is about a bucket's worth.
@@ -179,5 +172,18 @@ class Table {
   std::uint32_t released_places_ = 0;   // How far release_some() has come in the directory.
 };
 static_assert(sizeof(Table) == 32);
+
+// With the next one, to which it may have overflowed.
+inline void prefetch_bucket(const Bucket* bucket) {
+  prefetch(bucket);
+  prefetch(bucket + 1);
+}
+
+// All of a typical one.
+inline void prefetch_entry(const Entry* entry) {
+  prefetch(entry);
+  prefetch(entry, 48);
+  prefetch(entry, 96);
+}
 
 }  // namespace flywheel

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "../families.h"
+#include "flywheel/store/prefetch_batch.h"
 
 namespace flywheel {
 namespace {
@@ -75,7 +76,7 @@ Hash::Field OpenHash::field_at(std::size_t index) const {
 }
 
 void OpenHash::for_each_named(FunctionRef<void(const Field&, std::size_t)> visit) const {
-  constexpr std::size_t kBatch = 16;
+  constexpr std::size_t kBatch = PrefetchBatch::kCapacity;
   for (std::size_t index = named_.first; index < named_.end();) {
     const Table* const fields = table();
     if (fields == nullptr || named_.count == 1) {
@@ -84,15 +85,14 @@ void OpenHash::for_each_named(FunctionRef<void(const Field&, std::size_t)> visit
       continue;
     }
     std::array<Key, kBatch> storage;
-    const std::span batch(storage.data(), std::min(kBatch, (named_.end() - index) / named_.step));
-    for (std::size_t ahead = 0; ahead < batch.size(); ++ahead) {
-      batch[ahead] = call_.member(index + ahead * named_.step);
-      fields->prefetch_bucket(batch[ahead].hash);
+    const std::span names(storage.data(), std::min(kBatch, (named_.end() - index) / named_.step));
+    PrefetchBatch batch;
+    for (std::size_t ahead = 0; ahead < names.size(); ++ahead) {
+      names[ahead] = call_.member(index + ahead * named_.step);
+      batch.add(*fields, names[ahead].hash);
     }
-    for (const Key& name : batch) {
-      fields->prefetch_entry(name.hash);
-    }
-    for (const Key& name : batch) {
+    batch.load_buckets_and_entries();
+    for (const Key& name : names) {
       visit(look_up(name), index);
       index += named_.step;
     }

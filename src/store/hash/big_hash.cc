@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "flywheel/base/check.h"
+#include "flywheel/store/prefetch_batch.h"
 
 namespace flywheel {
 namespace {
@@ -51,12 +52,11 @@ std::int64_t BigHash::alarm_ms() const {
 void BigHash::expire_some(Budget& budget, FunctionRef<void(std::string_view)> expired) {
   if (wheel_ == nullptr) return;
   const auto fire = [&](WheelNote note, std::span<const KeyHash> hints) {
+    PrefetchBatch batch;
     for (const KeyHash hint : hints) {
-      prefetch_bucket(hint);
+      batch.add(fields_.table(), hint);
     }
-    for (const KeyHash hint : hints) {
-      prefetch_entry(hint);
-    }
+    batch.load_buckets_and_entries();
     for (const KeyHash hint : hints) {
       budget.spend(2);
       const Entry* const field = owner_of(hint, note);

@@ -49,8 +49,7 @@ class BigHash final : public Collection {
   bool save_some(ValueSink& sink, Budget& budget) override;
   bool compact_some(std::uint64_t& cursor, Budget& budget) override;
   bool release_some(Budget& budget) override;
-  void prefetch_bucket(KeyHash name) const override { fields_.table().prefetch_bucket(name); }
-  void prefetch_entry(KeyHash name) const override { fields_.table().prefetch_entry(name); }
+  const Table* name_table() const override { return &fields_.table(); }
 
  private:
   // What ValueSink::begin() has yet to be told of the frozen contents.

@@ -44,8 +44,7 @@ class BigSortedSet final : public Collection {
   bool save_some(ValueSink& sink, Budget& budget) override;
   bool compact_some(std::uint64_t& cursor, Budget& budget) override;
   bool release_some(Budget& budget) override { return order_.release_some(budget) && members_.release_some(budget); }
-  void prefetch_bucket(KeyHash member) const override { members_.table().prefetch_bucket(member); }
-  void prefetch_entry(KeyHash member) const override { members_.table().prefetch_entry(member); }
+  const Table* name_table() const override { return &members_.table(); }
 
  private:
   MemberTable members_;

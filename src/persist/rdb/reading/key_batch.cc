@@ -2,6 +2,7 @@
 
 #include "flywheel/engine/databases.h"
 #include "flywheel/engine/engine.h"
+#include "flywheel/store/prefetch_batch.h"
 
 namespace flywheel::rdb {
 
@@ -9,12 +10,13 @@ const KeyRecord* KeyBatch::insert_all() {
   const std::size_t count = std::exchange(size_, 0);
   if (count == 0) return nullptr;
   std::array<Key, kCapacity> keys;
+  static_assert(kCapacity <= PrefetchBatch::kCapacity);
+  PrefetchBatch batch;
   for (std::size_t index = 0; index < count; ++index) {
     keys[index] = engine_.store().hasher().key(records_[index].name);
+    batch.add(records_[index].keyspace->index().table_of(keys[index].hash), keys[index].hash);
   }
-  for (std::size_t index = 0; index < count; ++index) {
-    records_[index].keyspace->index().table_of(keys[index].hash).prefetch_bucket(keys[index].hash);
-  }
+  batch.load_buckets();
   Evictor& evictor = engine_.databases().context().evictor;
   for (std::size_t index = 0; index < count; ++index) {
     KeyRecord& record = records_[index];
