@@ -11,7 +11,7 @@ from tests.compat.hosts.network import OUTER_NAMESPACE_VARIABLE, namespace_of
 from tests.support import ROOT, peer
 
 
-@pytest.mark.parametrize("cases", ["fault_cases", "docker_cases"])
+@pytest.mark.parametrize("cases", ["fault_cases", "docker_cases", "docs_cases"])
 def test_on_hosts(cases):
     # These install what they need, which cannot be done from inside.
     peer("redis")
