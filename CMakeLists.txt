@@ -36,7 +36,7 @@ find_library(BACKTRACE_ARCHIVE libbacktrace.a HINTS ${gcc_folder} REQUIRED)
 find_package(GTest QUIET)
 find_package(benchmark QUIET)
 
-option(FLYWHEEL_TESTS "Build the unit tests if GoogleTest is installed" ON)
+option(FLYWHEEL_TESTS "Build the unit tests if GoogleTest and GoogleMock are installed" ON)
 option(FLYWHEEL_BENCH "Build the micro-benchmarks if Google Benchmark is installed" ON)
 option(FLYWHEEL_SANITIZE "Build with ASan and UBSan, and build the fuzzers (needs clang)" OFF)
 
@@ -123,7 +123,7 @@ add_executable(flywheel-reference src/server/reference_main.cc)
 target_link_libraries(flywheel-reference PRIVATE flywheel_server)
 
 add_subdirectory(conf/package)
-if(FLYWHEEL_TESTS AND GTest_FOUND)
+if(FLYWHEEL_TESTS AND TARGET GTest::gmock)
   enable_testing()
   add_subdirectory(tests)
 endif()
