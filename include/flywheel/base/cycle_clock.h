@@ -9,7 +9,8 @@ namespace flywheel {
 
 // Tells the monotonic time from the processor's cycle counter, which takes less than half as long to read, and does not
 // wait for earlier loads. The counter is trusted only for about 0.1 ms after a reading of the real clock. So one that
-// jumps or changes its rate puts the time out by less than a millisecond, and long durations are exact. One thread only.
+// jumps or changes its rate puts the time out by less than a millisecond, and long durations are exact. One thread
+// only.
 class CycleClock {
  public:
   static constexpr std::uint64_t kTrustedCycles = 1 << 18;

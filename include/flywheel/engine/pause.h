@@ -12,15 +12,7 @@ namespace flywheel {
 class Pause {
  public:
   enum class Scope : std::uint8_t { kNone, kWrites, kAll };
-  enum class Reason : std::uint8_t {
-    kShutdown,
-    kFailover,
-    kHandover,
-    kMigration,
-    kAppendBehind,
-    kSnapshotBehind,
-    kBacklogBehind
-  };
+  enum class Reason : std::uint8_t { kShutdown, kFailover, kMigration, kAppendBehind, kSnapshotBehind, kBacklogBehind };
 
   explicit Pause(Sessions& sessions) : sessions_(sessions) {}
 

@@ -9,8 +9,8 @@
 
 namespace flywheel {
 
-// The engine's idea of the time, which never goes back, for one rough reading of the monotonic clock per command. Both
-// clocks are read exactly once a turn.
+// The engine's idea of the time, which never goes back. A turn starts with exact readings of the monotonic and the wall
+// clock; each command then costs one rough reading of the former.
 class Timekeeper {
  public:
   Timekeeper(Clock& clock, Store& store, AccessTracker& access) : clock_(clock), store_(store), access_(access) {
