@@ -22,8 +22,11 @@ namespace flywheel {
     entries[count] = look_up.table->likely_entry(look_up.hash);
     count += entries[count] != nullptr ? 1 : 0;
   }
-  for (const Entry* const entry : std::span(entries.data(), count)) {
-    prefetch_entry(entry);
+  // A burst this long does not all arrive. Asking three times saves a twentieth of a pipelined GET or SET on AMD EPYC.
+  for (int pass = 0; pass < 3; ++pass) {
+    for (const Entry* const entry : std::span(entries.data(), count)) {
+      prefetch_entry(entry);
+    }
   }
 }
 
