@@ -21,7 +21,8 @@ import resource
 import statistics
 import sys
 import textwrap
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.yardstick import (
@@ -61,6 +62,19 @@ MEASURES: dict[str, Measure] = {
 }
 # Their figures, and all rows named "slowest", are maxima, which any hiccup of the machine can only raise.
 BEST_OF_THREE = {"stalls"}
+# These leave a server idle after each workload. So all run at once and take turns by the row, and drift hits them alike.
+IN_STEP = {
+    "speed",
+    "latency",
+    "defaults",
+    "throughput",
+    "connections",
+    "values",
+    "keyspace",
+    "fanout",
+    "tls",
+    "redisson",
+}
 WITH_MEMCACHED = ("throughput", "connections", "values", "keyspace", "tails")
 
 
@@ -115,6 +129,19 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
+def one_round(trials: dict[str, Figures], in_step: bool) -> Iterator[tuple[str, str, float]]:
+    """Each program's label, row and figure: a row of each in turn, or else all of one program and then the next."""
+    waiting = deque(trials)
+    while waiting:
+        label = waiting[0]
+        if (found := next(trials[label], None)) is None:
+            waiting.popleft()
+            continue
+        yield label, *found
+        if in_step:
+            waiting.rotate(-1)
+
+
 def run(name: str, programs: dict[str, Path], options: argparse.Namespace) -> Table:
     """Prints the table of one measure, and returns it."""
     programs = {label: program for label, program in programs.items() if label != MEMCACHED or name in WITH_MEMCACHED}
@@ -123,10 +150,10 @@ def run(name: str, programs: dict[str, Path], options: argparse.Namespace) -> Ta
     rounds, summarise = (3, min) if name in BEST_OF_THREE else (1, statistics.median)
     samples: dict[str, dict[str, list[float]]] = {}
     for _ in range(options.rounds or rounds):
-        for label, program in programs.items():
-            for row, figure in measure(Trial(program, options.rows), **parameters):
-                if options.rows.search(row):
-                    samples.setdefault(row, {}).setdefault(label, []).append(figure)
+        trials = {label: measure(Trial(program, options.rows), **parameters) for label, program in programs.items()}
+        for label, row, figure in one_round(trials, in_step=name in IN_STEP):
+            if options.rows.search(row):
+                samples.setdefault(row, {}).setdefault(label, []).append(figure)
     if samples:
         print(f"\n{name:48}" + "".join(f"{label:>14}" for label in programs))
     table: Table = {}

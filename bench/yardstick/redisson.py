@@ -11,7 +11,7 @@ from tests.support import ROOT
 OPERATIONS = {"RMapCache get": "get", "RMapCache put": "put", "RLock lock and unlock": "lock"}
 
 
-def redisson(trial: Trial, threads: int = 32, names: int = 100_000, seconds: float = 10, scale: float = 1) -> Figures:
+def redisson(trial: Trial, threads: int = 32, names: int = 100_000, seconds: float = 5, scale: float = 1) -> Figures:
     """Threads that use random entries of one RMapCache, with a TTL, or random RLocks. It needs a JDK and Maven."""
     rows = {operation: speed_rows(name, "operations") for name, operation in OPERATIONS.items()}
     if not (wanted := [operation for operation in rows if trial.wants(*rows[operation])]):

@@ -72,7 +72,7 @@ def tails(
     write_percent: int = 20,
     value_size: int = 64,
     keys: int = 2_000_000,
-    seconds: float = 10,
+    seconds: float = 5,
     scale: float = 1,
 ) -> Figures:
     """GET and SET from 50 connections at a fixed rate, timed from when each was due: on a quiet server; while half as

@@ -48,7 +48,7 @@ def _on_fresh_server(
 
 
 def throughput(
-    trial: Trial, value_size: int = 64, keys: int = 2_000_000, seconds: float = 4, scale: float = 1
+    trial: Trial, value_size: int = 64, keys: int = 2_000_000, seconds: float = 1, scale: float = 1
 ) -> Figures:
     """GET, SET and MGET at full speed from 50 connections. x32 is a pipeline of 32."""
     workloads = {**SINGLE, **PIPELINED, "MGET of 100": {"keys_per_read": 100}}
@@ -60,7 +60,7 @@ def connections(
     crowds: tuple[int, ...] = (1, 10, 100, 1000, 5000),
     rate: int = 20_000,
     keys: int = 100_000,
-    seconds: float = 3,
+    seconds: float = 1,
     scale: float = 1,
 ) -> Figures:
     """GET of 64 bytes from few or many connections: at full speed, and its latency when they share a fixed rate."""
@@ -77,7 +77,7 @@ def connections(
 def values(
     trial: Trial,
     value_sizes: tuple[int, ...] = (16, 256, 4 << 10, 64 << 10, 1 << 20),
-    seconds: float = 2,
+    seconds: float = 1,
     scale: float = 1,
 ) -> Figures:
     """GET and SET at full speed by the value's size, on a million keys or on as many as hold 256 MiB."""
@@ -87,7 +87,7 @@ def values(
 
 
 def keyspace(
-    trial: Trial, millions: tuple[int, ...] = (2, 20), value_size: int = 32, seconds: float = 3, scale: float = 1
+    trial: Trial, millions: tuple[int, ...] = (2, 20), value_size: int = 32, seconds: float = 1, scale: float = 1
 ) -> Figures:
     """Resident bytes per key, and pipelined GET and SET at full speed, in a small keyspace and in a big one."""
     for keys in (scaled(count * 10**6, scale) for count in millions):
@@ -110,7 +110,7 @@ def fanout(
     subscribers: int = 1000,
     size: int = 64,
     messages_a_second: int = 50,
-    seconds: float = 5,
+    seconds: float = 1,
     scale: float = 1,
 ) -> Figures:
     """One publisher and many subscribers: the time to each delivery at a fixed rate, then deliveries at full speed."""
@@ -133,7 +133,7 @@ def _tls_port() -> Iterator[tuple[int, list[object]]]:
         yield port, ["--tls-port", port, "--tls-auth-clients", "no", *files]
 
 
-def tls(trial: Trial, value_size: int = 64, keys: int = 2_000_000, seconds: float = 3, scale: float = 1) -> Figures:
+def tls(trial: Trial, value_size: int = 64, keys: int = 2_000_000, seconds: float = 1, scale: float = 1) -> Figures:
     """GET and SET as in throughput, and of 64 KiB, over TLS 1.3 with AES-128-GCM. Each server has its own OpenSSL."""
     small = _named("TLS {}", {**SINGLE, **PIPELINED}), keys, value_size
     big = _named("TLS {} 64 KiB", SINGLE), 4096, 64 << 10
