@@ -102,7 +102,7 @@ TlsStream::State TlsStream::write_socket() {
 }
 
 void TlsStream::begin_call() {
-  ERR_clear_error();
+  if (ERR_peek_error() != 0) ERR_clear_error();  // Clearing is slow even when there is nothing to clear.
   input_ = State::kReady;
   reads_left_ = kMostReadsPerCall;
 }
@@ -139,6 +139,11 @@ TlsStream::Progress TlsStream::receive(std::span<char> room) {
       break;
     }
     progress.bytes += got;
+    // Another call would only take a buffer, and find nothing.
+    if (input_ == State::kWaiting && SSL_has_pending(ssl_) == 0) {
+      progress.state = State::kWaiting;
+      break;
+    }
   }
   if (unsent_.size() > unsent_before) write_socket();
   if (unsent_.size() > kMostUnsentBytes) {
