@@ -60,8 +60,9 @@ MEASURES: dict[str, Measure] = {
         *(clustered.storm, clustered.flood, clustered.map_cache, clustered.failover, clustered.cluster_cost),
     )
 }
-# Their figures, and all rows named "slowest", are maxima, which any hiccup of the machine can only raise.
+# A hiccup of the machine can only raise a maximum or a tail, so these measures and rows show their best round.
 BEST_OF_THREE = {"stalls"}
+TAIL_ROW = re.compile(r"slowest|p99")
 # These leave a server idle after each workload. So all run at once and take turns by the row, and drift hits them alike.
 IN_STEP = {
     "speed",
@@ -109,7 +110,7 @@ def parse_options() -> argparse.Namespace:
     add("--server", help="the program to measure, or none (default: $FLYWHEEL_SERVER, or the optimised build)")
     add("--peers", default="redis,valkey", help=f"some of {','.join(PEERS)}, or none (default: %(default)s)")
     add("--rows", default="", metavar="REGEX", help="measure only the rows that match")
-    add("--rounds", type=int, help="interleaved rounds; the median is shown (default: 1; stalls: the best of 3)")
+    add("--rounds", type=int, help="the median is shown, or the best of a tail or maximum (default: 1; stalls: 3)")
     add("--set", type=setting, action="append", default=[], metavar="NAME=VALUE", help="a measure's parameter")
     add("--save", type=Path, metavar="FILE", help="also write the figures as JSON, for ./dev bench chart")
     options = parser.parse_args()
@@ -158,7 +159,8 @@ def run(name: str, programs: dict[str, Path], options: argparse.Namespace) -> Ta
         print(f"\n{name:48}" + "".join(f"{label:>14}" for label in programs))
     table: Table = {}
     for row, by_program in samples.items():
-        figures = {label: (min if "slowest" in row else summarise)(values) for label, values in by_program.items()}
+        summarise_row = min if TAIL_ROW.search(row) else summarise
+        figures = {label: summarise_row(values) for label, values in by_program.items()}
         cells = [f"{figures[label]:,.2f}" if label in figures else "-" for label in programs]
         last = "" if (factor := lead(row, figures)) is None else f"{factor:9.2f}x"
         print(f"{row:48}" + "".join(f"{cell:>14}" for cell in cells) + last, flush=True)
