@@ -63,18 +63,10 @@ MEASURES: dict[str, Measure] = {
 # A hiccup of the machine can only raise a maximum or a tail, so these measures and rows show their best round.
 BEST_OF_THREE = {"stalls"}
 TAIL_ROW = re.compile(r"slowest|p99")
-# These leave a server idle after each workload. So all run at once and take turns by the row, and drift hits them alike.
+# These leave a server idle after each workload. So all servers take turns by the row, and drift hits them alike.
 IN_STEP = {
-    "speed",
-    "latency",
-    "defaults",
-    "throughput",
-    "connections",
-    "values",
-    "keyspace",
-    "fanout",
-    "tls",
-    "redisson",
+    *("speed", "latency", "defaults", "redisson"),
+    *("throughput", "connections", "values", "keyspace", "fanout", "tls"),
 }
 WITH_MEMCACHED = ("throughput", "connections", "values", "keyspace", "tails")
 

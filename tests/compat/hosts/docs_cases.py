@@ -1,4 +1,4 @@
-"""The commands that the docs print, run as printed. They need well-known ports and addresses, so a network of their own."""
+"""The commands that the docs print, run as printed. Their fixed ports and addresses need a network of their own."""
 
 import contextlib
 import json
