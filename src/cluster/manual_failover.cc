@@ -39,7 +39,11 @@ Status ManualFailover::start(Form form) {
                                   : "Asking the primary to pause, to take over");
   ends_ns_ = parts_.now_ns() + timeout_ns();
   is_ready_ = form == Form::kForce;
-  if (!is_ready_) parts_.bus.send(primary->outbound, parts_.bus.packet(PacketType::kManualStart));
+  if (is_ready_) return Status::ok();
+  // A primary ignores the request unless a heartbeat has told it whose replica this is. One that has just met this node
+  // may list it as a replica, and not know that yet.
+  parts_.gossip->ping(*primary);
+  parts_.bus.send(primary->outbound, parts_.bus.packet(PacketType::kManualStart));
   return Status::ok();
 }
 

@@ -153,6 +153,20 @@ def test_a_cluster_is_replaced_shard_by_shard_and_back(cluster, name):
 
 
 @pytest.mark.parametrize("name", PEERS)
+def test_a_replica_can_take_over_as_soon_as_it_is_listed(cluster, name):
+    """For a moment, a peer lists a node that it has just met as a replica of nobody."""
+    [old] = cluster.form(shards=1).nodes
+    heir = cluster.start("--cluster-manual-failover-timeout", 60_000, program=flywheel_program())
+    old_id, heir_id = node_id(old), node_id(heir)
+    heir.client("CLUSTER", "MEET", "127.0.0.1", old.port)
+    wait_for(lambda: old_id in cluster_nodes(heir), "the heir knows the primary")
+    heir.client("CLUSTER", "REPLICATE", old_id)
+    wait_for(lambda: (line := cluster_nodes(old).get(heir_id)) and "slave" in line.flags, "it is listed as a replica")
+    heir.client("CLUSTER", "FAILOVER")
+    wait_for(lambda: "Manual failover requested" in old.output(), "the primary heeds the request")
+
+
+@pytest.mark.parametrize("name", PEERS)
 def test_each_kind_takes_over_when_the_other_dies(cluster, name):
     """A majority needs the votes of both other primaries, which are one of each kind."""
     for program in (peer(name), peer(name), flywheel_program()):
