@@ -24,7 +24,8 @@ def printed(page, start):
     return re.findall(r'(?:[^\n"\\]|\\\n|"[^"]*")+', textwrap.dedent(block))
 
 
-def answers(port, host="127.0.0.1"):
+def listens(port, host):
+    """It sends nothing, since the port may speak HTTP or TLS."""
     with contextlib.suppress(OSError), Client(port, host=host):
         return True
     return False
@@ -44,10 +45,10 @@ class Terminal:
     def start(self, command, port, host="127.0.0.1"):
         """Leaves the command running until the test ends."""
         shell = subprocess.Popen(["bash", "-c", f"{command}\nwait"], start_new_session=True, **self.options)
-        self.resources.callback(wait_for, lambda: not answers(port, host), "the port is free")
+        self.resources.callback(wait_for, lambda: not listens(port, host), "the port is free")
         self.resources.callback(shell.wait)
         self.resources.callback(os.killpg, shell.pid, signal.SIGKILL)
-        wait_for(lambda: answers(port, host), f"{command} listens")
+        wait_for(lambda: listens(port, host), f"{command} listens")
 
     def until(self, command, text=None):
         """Repeats the command until its output has the text, which by default is the last word of its comment."""
