@@ -1,15 +1,12 @@
 #include "flywheel/persist/spool.h"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
 #include <deque>
 #include <limits>
 #include <map>
-#include <new>
-#include <set>
 #include <vector>
 
 #include "flywheel/base/bytes.h"
@@ -17,11 +14,13 @@
 #include "flywheel/base/random.h"
 #include "flywheel/base/worker.h"
 #include "flywheel/engine/host.h"
+#include "spool_blocks.h"
 
 namespace flywheel {
 namespace {
 
-constexpr std::uint64_t kBlockBytes = 64 * kKiB;
+using namespace spool_blocks;
+
 constexpr std::size_t kMostSpareBlocks = 8;
 constexpr std::size_t kMostUnmappedAtOnce = 32;  // On the event loop.
 constexpr std::size_t kMostWrites = 2;           // Jobs, so that the worker has its next one at hand.
@@ -29,84 +28,6 @@ constexpr std::size_t kMostBlocksPerWrite = 64;
 constexpr std::size_t kReaders = 16;
 constexpr std::uint64_t kReadAheadBlocks = 8;
 constexpr std::uint64_t kNoBlock = std::numeric_limits<std::uint64_t>::max();
-
-using Buffer = std::shared_ptr<char>;
-
-// Straight from the system, since malloc would keep what is freed. Only the pages that are touched cost memory.
-Buffer map_buffer(bool will_be_filled) {
-  void* const pages = ::mmap(nullptr, kBlockBytes, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | (will_be_filled ? MAP_POPULATE : 0), -1, 0);
-  if (pages == MAP_FAILED) throw std::bad_alloc();
-  return {static_cast<char*>(pages), [](char* mapped) { ::munmap(mapped, kBlockBytes); }};
-}
-
-struct Block {
-  Buffer bytes;            // Null while it is only on the disk.
-  std::uint64_t slot = 0;  // Its place in the file, in blocks.
-};
-
-// The scratch file. Only jobs touch it.
-class Disk {
- public:
-  explicit Disk(Files& files) : files_(files) {}
-
-  Status write(const std::vector<Block>& blocks) {
-    if (file_ == nullptr) file_ = FW_TRY(files_.open_scratch(files_.working_directory()));
-    for (const Block& block : blocks) {
-      FW_TRY(file_->write_at(block.slot * kBlockBytes, {block.bytes.get(), kBlockBytes}));
-    }
-    return Status::ok();
-  }
-
-  Status read(const std::vector<Block>& blocks) {
-    for (const Block& block : blocks) {
-      const std::size_t got = FW_TRY(file_->read_at(block.slot * kBlockBytes, {block.bytes.get(), kBlockBytes}));
-      if (got < kBlockBytes) return Error{"The file has been cut short"};
-    }
-    return Status::ok();
-  }
-
-  // A failure costs only room.
-  void shorten(std::uint64_t slots) {
-    if (slots == 0) file_.reset();
-    if (file_ != nullptr) static_cast<void>(file_->truncate(slots * kBlockBytes));
-  }
-
- private:
-  Files& files_;
-  std::shared_ptr<File> file_;
-};
-
-// Hands out the lowest free place in the file, so that its end empties when less is held.
-class Slots {
- public:
-  std::uint64_t take() {
-    const std::uint64_t slot = free_.empty() ? used_end_++ : free_.extract(free_.begin()).value();
-    file_end_ = std::max(file_end_, used_end_);
-    return slot;
-  }
-
-  void give_back(std::uint64_t slot) {
-    free_.insert(slot);
-    while (used_end_ > 0 && free_.erase(used_end_ - 1) > 0) {
-      --used_end_;
-    }
-  }
-
-  // Returns whether the file is worth cutting, to file_end().
-  bool trim() {
-    if (file_end_ - used_end_ <= used_end_ / 4) return false;
-    file_end_ = used_end_;
-    return true;
-  }
-
-  std::uint64_t file_end() const { return file_end_; }
-
- private:
-  std::set<std::uint64_t> free_;
-  std::uint64_t used_end_ = 0;
-  std::uint64_t file_end_ = 0;
-};
 
 }  // namespace
 

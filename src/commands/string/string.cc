@@ -160,6 +160,7 @@ constexpr CommandSpec kCommands[] = {
 void add_string_commands(CommandTable& table) {
   table.add("string", kCommands);
   add_string_setting_commands(table);
+  add_string_comparison_commands(table);
   add_counter_commands(table);
   add_lcs_command(table);
 }
