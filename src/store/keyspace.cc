@@ -109,7 +109,7 @@ void Keyspace::note_deadline(const Key& key, Entry& entry, std::int64_t old_ms) 
   } else {
     return;
   }
-  note_work(deadlines_);
+  tend_deadlines();
 }
 
 const Entry* Keyspace::put_string(const Key& key, const Entry* old, std::string_view text, std::int64_t deadline_ms) {
@@ -208,24 +208,70 @@ const Entry* Keyspace::set_alarm(const Key& key, const Entry& entry, std::int64_
   } else {
     write_alarm(*changed, alarm_ms, alarms_.rearm(alarm_note_of(entry), key.hash, alarm_ms));
   }
-  note_work(alarms_);
+  tend_alarms();
   return changed;
 }
 
 void Keyspace::erase(const Key& key, const Entry& entry) {
   Entry* const erased = claim(entry);
-  if (erased->has_deadline()) {
-    deadline_sum_ms_ -= erased->deadline_ms();
-    deadlines_.disarm();
-    note_work(deadlines_);
-  }
-  if (has_alarm(*erased)) {
-    alarms_.disarm();
-    note_work(alarms_);
-  }
+  const std::int64_t deadline_ms = erased->deadline_ms();
+  const bool had_alarm = has_alarm(*erased);
   const HeldValue dropped(*erased);
   index_.erase(key.hash, erased);
   Entry::destroy(store_.heap(), erased);
+  if (deadline_ms != kNoDeadline) {
+    deadline_sum_ms_ -= deadline_ms;
+    deadlines_.disarm();
+    tend_deadlines();
+  }
+  if (had_alarm) {
+    alarms_.disarm();
+    tend_alarms();
+  }
+}
+
+void Keyspace::tend_deadlines() {
+  if (deadlines_.is_neglected()) [[unlikely]] {
+    deadlines_.tidy([this](WheelNote note, std::span<const KeyHash> hints) {
+      prefetch(hints);
+      for (const KeyHash hint : hints) {
+        if (Entry* const entry = owner_of_deadline(hint, note)) refile_deadline(hint, *entry);
+      }
+    });
+  }
+  note_work(deadlines_);
+}
+
+void Keyspace::tend_alarms() {
+  if (alarms_.is_neglected()) [[unlikely]] {
+    alarms_.tidy([this](WheelNote note, std::span<const KeyHash> hints) {
+      prefetch(hints);
+      for (const KeyHash hint : hints) {
+        if (Entry* const entry = owner_of_alarm(hint, note)) refile_alarm(hint, *entry);
+      }
+    });
+  }
+  note_work(alarms_);
+}
+
+// These need no claim(), since a note is no part of a snapshot.
+Entry* Keyspace::owner_of_deadline(KeyHash hint, WheelNote note) const {
+  return const_cast<Entry*>(
+      find_by_hint(hint, [&](const Entry& entry) { return entry.has_deadline() && entry.note() == note; }));
+}
+
+Entry* Keyspace::owner_of_alarm(KeyHash hint, WheelNote note) const {
+  return const_cast<Entry*>(
+      find_by_hint(hint, [&](const Entry& entry) { return has_alarm(entry) && alarm_note_of(entry) == note; }));
+}
+
+void Keyspace::refile_deadline(KeyHash hint, Entry& entry) {
+  entry.set_note(deadlines_.file(hint, entry.deadline_ms()));
+}
+
+void Keyspace::refile_alarm(KeyHash hint, Entry& entry) {
+  const std::int64_t alarm_ms = alarm_ms_of(entry);
+  write_alarm(entry, alarm_ms, alarms_.file(hint, alarm_ms));
 }
 
 void Keyspace::prefetch(std::span<const KeyHash> hints) const {
@@ -242,13 +288,12 @@ bool Keyspace::expire_some(Budget& budget, DueHandler expire) {
     prefetch(hints);
     for (const KeyHash hint : hints) {
       budget.spend(2);
-      const Entry* const entry = find_by_hint(
-          hint, [&](const Entry& candidate) { return candidate.has_deadline() && candidate.note() == note; });
+      Entry* const entry = owner_of_deadline(hint, note);
       if (entry == nullptr) continue;
       if (entry->expired_at(store_.now_ms())) {
         expire({entry->name(), hint}, *entry);
       } else {
-        const_cast<Entry*>(entry)->set_note(deadlines_.file(hint, entry->deadline_ms()));
+        refile_deadline(hint, *entry);
       }
     }
   };
@@ -263,13 +308,11 @@ bool Keyspace::ring_alarms(Budget& budget, DueHandler ring) {
     prefetch(hints);
     for (const KeyHash hint : hints) {
       budget.spend(2);
-      const Entry* const entry = find_by_hint(
-          hint, [&](const Entry& candidate) { return has_alarm(candidate) && alarm_note_of(candidate) == note; });
+      Entry* const entry = owner_of_alarm(hint, note);
       if (entry == nullptr) continue;
       // Filed first, so that the key keeps a hint whatever `ring` does with it.
-      const std::int64_t alarm_ms = alarm_ms_of(*entry);
-      write_alarm(*const_cast<Entry*>(entry), alarm_ms, alarms_.file(hint, alarm_ms));
-      if (store_.now_ms() <= alarm_ms || budget.exhausted()) continue;
+      refile_alarm(hint, *entry);
+      if (store_.now_ms() <= alarm_ms_of(*entry) || budget.exhausted()) continue;
       const std::string name(entry->name());
       ring({name, hint}, *entry);
     }
@@ -282,11 +325,10 @@ bool Keyspace::ring_alarms(Budget& budget, DueHandler ring) {
 
 const Entry* Keyspace::sample_with_deadline(bool earliest) {
   const TimingWheel::Sample sample = earliest ? deadlines_.sample_earliest() : deadlines_.sample_any();
-  const Entry* const entry = find_by_hint(
-      sample.hint, [&](const Entry& candidate) { return candidate.has_deadline() && candidate.note() == sample.note; });
+  Entry* const entry = owner_of_deadline(sample.hint, sample.note);
   if (entry != nullptr && !(earliest && deadlines_.belongs_later(sample.note, entry->deadline_ms()))) return entry;
   deadlines_.remove(sample);
-  if (entry != nullptr) const_cast<Entry*>(entry)->set_note(deadlines_.file(sample.hint, entry->deadline_ms()));
+  if (entry != nullptr) refile_deadline(sample.hint, *entry);
   return nullptr;
 }
 

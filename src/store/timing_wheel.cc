@@ -17,8 +17,10 @@ static_assert(TimingWheel::kTickMs == 1 << kTickBits);
 // Later deadlines are filed as this one, in the year 10889, which keeps the arithmetic far from overflow.
 constexpr std::int64_t kLastDeadlineMs = std::int64_t{1} << 48;
 
-// A steady clock needs about 130 buckets a level, and a sweep doubles that. Only a clock that keeps jumping back can
-// come near the number that a note can name.
+// When the bucket of the overdue fires: so they stay due even if the clock then goes back.
+constexpr std::int64_t kOverdueMs = 0;
+
+// Only a clock that keeps jumping back can come near the number that a note can name.
 constexpr std::size_t kMostBuckets = 60'000;
 
 }  // namespace
@@ -28,7 +30,7 @@ TimingWheel::TimingWheel(Store& store, std::size_t hint_bytes)
       buckets_(&store.structures()),
       order_(&store.structures()),
       unused_(&store.structures()),
-      hint_bytes_(static_cast<std::uint32_t>(hint_bytes)) {}
+      hint_bytes_(static_cast<std::uint8_t>(hint_bytes)) {}
 
 WheelNote TimingWheel::arm(KeyHash hint, std::int64_t deadline_ms) {
   ++armed_;
@@ -46,7 +48,7 @@ WheelNote TimingWheel::file(KeyHash hint, std::int64_t deadline_ms) {
 TimingWheel::Schedule TimingWheel::schedule_for(std::int64_t deadline_ms) const {
   const std::int64_t now_ms = store_.now_ms();
   deadline_ms = std::min(deadline_ms, kLastDeadlineMs);
-  if (deadline_ms < now_ms) return {.fires_ms = 0, .level = 0};  // Due even if the clock then goes back.
+  if (deadline_ms < now_ms) return {.fires_ms = kOverdueMs, .level = 0};
   const auto ticks_left = static_cast<std::uint64_t>(deadline_ms - now_ms) >> kTickBits;
   const unsigned level = (static_cast<unsigned>(std::bit_width(ticks_left | 2)) - 2) / kLevelBits;
   const std::int64_t width_ms = kTickMs << (level * kLevelBits);
@@ -90,7 +92,17 @@ std::optional<WheelNote> TimingWheel::next_to_drain() {
     if (!due || buckets_[note].level < buckets_[*due].level) due = note;
     if (buckets_[note].level == 0) break;
   }
-  if (due) return due;
+  return due ? due : next_to_sweep();
+}
+
+std::optional<WheelNote> TimingWheel::next_to_tidy() {
+  const auto first =
+      std::ranges::find_if(order_, [this](WheelNote note) { return buckets_[note].fires_ms != kOverdueMs; });
+  if (first != order_.end() && buckets_[*first].fires_ms <= store_.now_ms()) return *first;
+  return next_to_sweep();
+}
+
+std::optional<WheelNote> TimingWheel::next_to_sweep() {
   if (closed_buckets_ == 0) {
     if (!wants_sweep()) return std::nullopt;
     for (const WheelNote note : order_) {
@@ -101,10 +113,23 @@ std::optional<WheelNote> TimingWheel::next_to_drain() {
   return *std::ranges::find_if(order_, [this](WheelNote note) { return buckets_[note].closed; });
 }
 
-bool TimingWheel::advance(FunctionRef<void(WheelNote, std::span<const KeyHash>)> fire) {
+bool TimingWheel::advance(Fire fire) {
   const std::optional<WheelNote> note = next_to_drain();
-  if (!note) return false;
-  HintList& hints = buckets_[*note].hints;
+  if (note) drain_batch(*note, fire);
+  return note.has_value();
+}
+
+void TimingWheel::tidy(Fire refile) {
+  for (std::size_t drained = 0; drained < kBatchHints;) {
+    const std::optional<WheelNote> note = next_to_tidy();
+    if (!note) return;
+    drained += drain_batch(*note, refile);
+  }
+}
+
+// Returns how many hints it took, at least one.
+std::size_t TimingWheel::drain_batch(WheelNote note, Fire fire) {
+  HintList& hints = buckets_[note].hints;
   std::array<KeyHash, kBatchHints> batch;
   const std::size_t count = std::min(batch.size(), hints.size());
   for (KeyHash& hint : std::span(batch.data(), count)) {
@@ -112,9 +137,11 @@ bool TimingWheel::advance(FunctionRef<void(WheelNote, std::span<const KeyHash>)>
     hints.remove(hints.size() - 1);
   }
   hints_ -= count;
-  fire(*note, {batch.data(), count});
-  retire_if_empty(*note);  // Only now, so that the note cannot name a new bucket while owners still hold it.
-  return true;
+  is_firing_ = true;
+  fire(note, {batch.data(), count});
+  is_firing_ = false;
+  retire_if_empty(note);  // Only now, so that the note cannot name a new bucket while owners still hold it.
+  return count;
 }
 
 void TimingWheel::retire_if_empty(WheelNote note) {

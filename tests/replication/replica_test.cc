@@ -1,5 +1,6 @@
 // A replica: of another Flywheel, or of a primary that the test plays.
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "replication/fleet.h"
@@ -404,6 +405,25 @@ TEST(Promotion, BySentinelsTransactionLetsTheOthersResume) {
   EXPECT_EQ(fleet.syncs(2), "1/3");
   fleet.run(2, "REPLICAOF 10.0.0.7 1; CONFIG REWRITE");
   EXPECT_THAT(fleet.network.disk(Fleet::ip(2)).contents["/etc/f.conf"], StartsWith("replicaof 10.0.0.7 1\n"));
+}
+
+TEST(Replica, UsesNoMoreMemoryAsKeysAndFieldsComeAndExpire) {
+  Fleet fleet;
+  fleet.start(1).run("HSET big lasting " + std::string(100, 'v'));
+  fleet.start_replica(2, 1);
+  const auto used_after_churn = [&] {
+    for (int round = 0; round < 100; ++round) {
+      for (int number = 0; number < 30; ++number) {
+        fleet[1].run(
+            fmt::format("SET k{0} v PX 5; HSETEX h{0} PX 5 FIELDS 1 f v; HSETEX big PX 5 FIELDS 1 f{0} v", number));
+      }
+      fleet.network.run_ms(20);
+    }
+    EXPECT_TRUE(fleet.converges(2, 1));
+    return std::stoll(fleet.info(2, "used_memory"));
+  };
+  const auto used_when_warm = used_after_churn();
+  EXPECT_LT(used_after_churn(), used_when_warm + 8 * 1024);
 }
 
 TEST(Demotion, CountsTheWritesThatFollowItInATransaction) {

@@ -338,6 +338,20 @@ TEST(Hash, WheelStaysSmallThroughSetAndDeleteCycles) {
   EXPECT_LT(most_bytes, 4 * kKiB);
 }
 
+TEST(Hash, WheelStaysSmallWhereNothingExpires) {
+  World world(1, {.fields = 0});
+  world.put("overdue", "v", kStartMs + 1);
+  world.put("lasting", "v", kStartMs + 100 * kDayMs);
+  for (std::size_t cycle = 0; cycle < (long_form() ? 1'000'000 : 20'000); ++cycle) {
+    world.store.set_now_ms(world.now_ms() + 1);
+    world.put("brief", "v", world.now_ms() + (cycle % 2 == 0 ? 5 : kDayMs));
+    world.erase("brief");
+    ASSERT_LT(memory_bytes_of(*world.entry()) + world.keyspace().alarms().memory_bytes(), 8 * kKiB);
+  }
+  world.hash().check_invariants();
+  EXPECT_EQ(world.expire_all(), std::vector<std::string>{"overdue"});
+}
+
 TEST(Hash, TakesFewBytesAFieldAndGivesThemBackInSlices) {
   const std::size_t fields = long_form() ? 1'500'000 : 30'000;
   for (const bool with_deadline : {false, true}) {

@@ -35,6 +35,30 @@ TEST_F(KeyspaceModel, FollowsChangesAndKeepsDeadlinesAndAlarmsOnTime) {
   EXPECT_GT(rung_, 50U);
 }
 
+// As on a replica, which is promoted at the end.
+TEST_F(KeyspaceModel, KeepsWhatIsOverdueUntilItIsAskedToExpireIt) {
+  for (std::size_t round = 0; round < scaled(100); ++round) {
+    change_many(150, round / 25 % 2 == 1 ? 7 : 1);
+    const auto jump_ms = static_cast<std::int64_t>(any_magnitude(random_, 18));
+    store_.set_now_ms(store_.now_ms() + (random_.one_in(5) ? -jump_ms : jump_ms));
+    if (round % 10 == 0) {
+      ASSERT_NO_FATAL_FAILURE(expect_equal_to_model());
+    }
+  }
+  ASSERT_EQ(expired_, 0U);
+  in_slices(20, [&](Budget& budget) {
+    do_due_work(budget);
+    return dataset_->work_due_ms() > store_.now_ms();
+  });
+  for (const auto& database : model_) {
+    for (const auto& [name, value] : database) {
+      ASSERT_TRUE(value.deadline_ms == kNoDeadline || value.deadline_ms > store_.now_ms() - TimingWheel::kTickMs)
+          << name;
+    }
+  }
+  EXPECT_GT(expired_, 0U);
+}
+
 class OneKeyspace : public testing::Test {
  protected:
   OneKeyspace() { store_.set_now_ms(kStartMs); }
@@ -94,6 +118,37 @@ TEST_F(OneKeyspace, StaleAlarmsAskToBeSweptHoweverTheyWereCancelled) {
     });
     EXPECT_EQ(keyspace_.alarms().hint_count(), 0U);
   }
+}
+
+TEST_F(OneKeyspace, WheelsStaySmallWhereNothingExpires) {
+  for (const std::int64_t ttl_ms : {-5, 20, 1'000'000}) {
+    for (std::size_t cycle = 0; cycle < scaled(20'000); ++cycle) {
+      store_.set_now_ms(store_.now_ms() + 1);
+      keys_.set(numbered("string", cycle % 50), "v", store_.now_ms() + ttl_ms);
+      put_with_alarm(numbered("hash", cycle % 50), store_.now_ms() + ttl_ms);
+      if (cycle >= 25) keys_.erase(numbered("string", (cycle - 25) % 50));
+      ASSERT_LT(keyspace_.deadlines().memory_bytes() + keyspace_.alarms().memory_bytes(), 48 * kKiB) << ttl_ms;
+    }
+    keyspace_.check_invariants();
+  }
+}
+
+TEST_F(OneKeyspace, BucketsDoNotPileUpBesideManyLastingKeysWhereNothingExpires) {
+  constexpr std::size_t kLasting = 20'000;
+  for (std::size_t number = 0; number < kLasting; ++number) {
+    keys_.set(numbered("lasting", number), "v", kStartMs + 1'000'000'000);
+  }
+  for (std::size_t cycle = 0; cycle < kLasting / 2; ++cycle) {
+    store_.set_now_ms(store_.now_ms() + TimingWheel::kTickMs);
+    keys_.set("brief", "v", store_.now_ms() + 1);
+    keys_.erase("brief");
+  }
+  EXPECT_LT(keyspace_.deadlines().hint_count(), kLasting + 2100);
+
+  for (std::size_t number = 0; number < kLasting; ++number) {
+    keys_.erase(numbered("lasting", number));
+  }
+  EXPECT_LT(keyspace_.deadlines().hint_count(), 1000U);
 }
 
 TEST_F(OneKeyspace, AnAlarmLeftInThePastRingsAgainInTheNextSlice) {

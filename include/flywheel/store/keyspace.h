@@ -98,6 +98,14 @@ class Keyspace final : public Garbage {
   Entry* splice(const Key& key, Entry* entry, std::size_t offset, std::size_t removed, std::size_t inserted);
   void note_deadline(const Key& key, Entry& entry, std::int64_t old_ms);
   void note_work(const TimingWheel& wheel) { work_due_ms_ = std::min(work_due_ms_, wheel.next_due_ms()); }
+  // After a change to that wheel, once every entry is whole again.
+  void tend_deadlines();
+  void tend_alarms();
+  // The key whose deadline, or alarm, a hint answers for; null if it is stale.
+  Entry* owner_of_deadline(KeyHash hint, WheelNote note) const;
+  Entry* owner_of_alarm(KeyHash hint, WheelNote note) const;
+  void refile_deadline(KeyHash hint, Entry& entry);
+  void refile_alarm(KeyHash hint, Entry& entry);
   void prefetch(std::span<const KeyHash> hints) const;
 
   Store& store_;

@@ -19,7 +19,8 @@ namespace flywheel {
 //
 // The exact deadline stays with its owner, beside the note that arm() gave. Nothing is ever looked up or unlinked here:
 // a hint is live if an owner with that hash holds its bucket's note, and otherwise stale. Stale hints go when they
-// fire, or in a sweep of all buckets once they are a third of all.
+// fire, or in a sweep of all buckets once they are a third of all. Where nothing expires, as on a replica or during a
+// load, advance() is never called; so those who change a wheel also tidy() it once it is neglected.
 //
 // Invariant: each armed owner has a hint in the bucket that its note names, and that bucket fires by its deadline.
 class TimingWheel {
@@ -52,8 +53,17 @@ class TimingWheel {
 
   // Takes a batch of hints out of a bucket that is due or being swept, and returns false if there is none. For each
   // hint whose owner holds `note`, `fire` must either disarm it or store the note from file().
-  bool advance(FunctionRef<void(WheelNote note, std::span<const KeyHash> hints)> fire);
+  using Fire = FunctionRef<void(WheelNote note, std::span<const KeyHash> hints)>;
+  bool advance(Fire fire);
   [[nodiscard]] WheelNote file(KeyHash hint, std::int64_t deadline_ms);
+
+  // Half of the hints are stale, or buckets have long been due. Never inside advance() or tidy().
+  bool is_neglected() const {
+    return (hints_ > 2 * armed_ + 4 * kBatchHints || order_.size() > kMostUsualBuckets) && !is_firing_;
+  }
+  // A batch or two of advance(), for a `refile` that files each owner again, even if it is overdue. The overdue gather
+  // in one bucket, which is left to advance() and to sweeps.
+  void tidy(Fire refile);
 
   // For eviction: a hint from anywhere, or from the bucket that fires first. They require hint_count() > 0.
   Sample sample_any() const;
@@ -75,6 +85,9 @@ class TimingWheel {
   bool answers_for(WheelNote note, KeyHash hint, std::int64_t deadline_ms) const;
 
  private:
+  // A steady clock needs about 130 buckets a level, and a sweep doubles that.
+  static constexpr std::size_t kMostUsualBuckets = 2048;
+
   struct Bucket {
     std::int64_t fires_ms;
     std::uint8_t level;
@@ -91,6 +104,9 @@ class TimingWheel {
   Schedule schedule_for(std::int64_t deadline_ms) const;
   WheelNote bucket_for(Schedule schedule);
   std::optional<WheelNote> next_to_drain();
+  std::optional<WheelNote> next_to_tidy();
+  std::optional<WheelNote> next_to_sweep();
+  std::size_t drain_batch(WheelNote note, Fire fire);
   void retire_if_empty(WheelNote note);
 
   Store& store_;
@@ -100,7 +116,8 @@ class TimingWheel {
   std::size_t armed_ = 0;
   std::size_t hints_ = 0;
   std::uint32_t closed_buckets_ = 0;
-  std::uint32_t hint_bytes_;
+  std::uint8_t hint_bytes_;
+  bool is_firing_ = false;
 };
 
 }  // namespace flywheel

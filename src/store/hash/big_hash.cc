@@ -23,18 +23,45 @@ void BigHash::put(const Key& name, const Entry* old, std::string_view value, std
   if (deadline_ms != kNoDeadline) {
     field->set_note(was_armed ? wheel_->rearm(field->note(), name.hash, deadline_ms)
                               : wheel().arm(name.hash, deadline_ms));
+    tend_wheel();
   } else if (was_armed) {
     wheel_->disarm();
-    drop_wheel_if_idle();
+    tend_wheel();
   }
 }
 
 void BigHash::erase(const Key& name, const Entry& field) {
-  if (field.has_deadline()) {
-    wheel_->disarm();
-    drop_wheel_if_idle();
-  }
+  const bool was_armed = field.has_deadline();
   fields_.erase(name, field);
+  if (was_armed) {
+    wheel_->disarm();
+    tend_wheel();
+  }
+}
+
+void BigHash::tend_wheel() {
+  if (wheel_->is_neglected()) [[unlikely]] {
+    wheel_->tidy([this](WheelNote note, std::span<const KeyHash> hints) {
+      prefetch(hints);
+      for (const KeyHash hint : hints) {
+        if (const Entry* const field = owner_of(hint, note)) refile(hint, *field);
+      }
+    });
+  }
+  drop_wheel_if_idle();
+}
+
+void BigHash::prefetch(std::span<const KeyHash> hints) const {
+  PrefetchBatch batch;
+  for (const KeyHash hint : hints) {
+    batch.add(fields_.table(), hint);
+  }
+  batch.load_buckets_and_entries();
+}
+
+// A note is no part of a snapshot.
+void BigHash::refile(KeyHash hint, const Entry& field) {
+  const_cast<Entry&>(field).set_note(wheel_->file(hint, field.deadline_ms()));
 }
 
 const Entry* BigHash::owner_of(KeyHash hint, WheelNote note) const {
@@ -52,11 +79,7 @@ std::int64_t BigHash::alarm_ms() const {
 void BigHash::expire_some(Budget& budget, FunctionRef<void(std::string_view)> expired) {
   if (wheel_ == nullptr) return;
   const auto fire = [&](WheelNote note, std::span<const KeyHash> hints) {
-    PrefetchBatch batch;
-    for (const KeyHash hint : hints) {
-      batch.add(fields_.table(), hint);
-    }
-    batch.load_buckets_and_entries();
+    prefetch(hints);
     for (const KeyHash hint : hints) {
       budget.spend(2);
       const Entry* const field = owner_of(hint, note);
@@ -66,8 +89,7 @@ void BigHash::expire_some(Budget& budget, FunctionRef<void(std::string_view)> ex
         wheel_->disarm();
         fields_.erase({field->name(), hint}, *field);
       } else {
-        // A note is no part of a snapshot.
-        const_cast<Entry*>(field)->set_note(wheel_->file(hint, field->deadline_ms()));
+        refile(hint, *field);
       }
     }
   };

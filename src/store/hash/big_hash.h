@@ -60,6 +60,9 @@ class BigHash final : public Collection {
   };
 
   std::size_t deadline_count() const { return wheel_ != nullptr ? wheel_->armed_count() : 0; }
+  void tend_wheel();
+  void prefetch(std::span<const KeyHash> hints) const;
+  void refile(KeyHash hint, const Entry& field);
   const Entry* owner_of(KeyHash hint, WheelNote note) const;
   TimingWheel& wheel();
   void drop_wheel_if_idle();
