@@ -7,7 +7,7 @@
 
 #include "flywheel/base/check.h"
 #include "flywheel/base/prefetch.h"
-#include "poison.h"
+#include "sanitizers.h"
 
 namespace flywheel {
 namespace {

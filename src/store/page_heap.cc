@@ -9,7 +9,7 @@
 #include <new>
 
 #include "flywheel/base/check.h"
-#include "poison.h"
+#include "sanitizers.h"
 
 namespace flywheel {
 namespace {
@@ -79,6 +79,7 @@ PageHeap::PageHeap() {
     data_.begin = static_cast<char*>(mapping_) + (round_up(address, kZoneBytes) - address);
     page_map_.begin = data_.begin + bytes;
     spans_.begin = page_map_.begin + map_bytes;
+    FW_SCAN_FOR_POINTERS(mapping_, mapping_bytes_);
     return;
   }
   throw std::bad_alloc();
@@ -86,6 +87,7 @@ PageHeap::PageHeap() {
 
 PageHeap::~PageHeap() {
   ASAN_UNPOISON_MEMORY_REGION(base(), top_page_ * kPageBytes);
+  FW_STOP_SCANNING_FOR_POINTERS(mapping_, mapping_bytes_);
   munmap(mapping_, mapping_bytes_);
 }
 
