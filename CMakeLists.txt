@@ -52,6 +52,7 @@ endif()
 if(FLYWHEEL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  add_compile_definitions(FLYWHEEL_SANITIZE)
 endif()
 
 # Only the server is optimised at link time. Its objects also hold plain code, which the tests link in a moment.
@@ -86,8 +87,6 @@ target_link_libraries(flywheel_base PRIVATE FastFloat::fast_float liblzf::liblzf
 target_include_directories(flywheel_base SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
 flywheel_layer(protocol flywheel_base)
 flywheel_layer(store flywheel_base)
-set_source_files_properties(src/store/page_heap.cc PROPERTIES
-  COMPILE_DEFINITIONS $<$<BOOL:${FLYWHEEL_SANITIZE}>:FLYWHEEL_SANITIZE>)
 flywheel_layer(engine flywheel_protocol flywheel_store)
 target_link_libraries(flywheel_engine PRIVATE OpenSSL::Crypto)
 target_compile_definitions(flywheel_engine PRIVATE FLYWHEEL_VERSION="${PROJECT_VERSION}")

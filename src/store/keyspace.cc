@@ -1,26 +1,14 @@
 #include "flywheel/store/keyspace.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <string>
 
 #include "flywheel/base/check.h"
-#include "flywheel/store/prefetch_batch.h"
 #include "flywheel/store/snapshot.h"
 
 namespace flywheel {
 namespace {
-
-constexpr std::int64_t kLatestAlarmMs = (std::int64_t{1} << 48) - 1;
-constexpr std::size_t kAlarmNoteOffset = 7;
-
-WheelNote alarm_note_of(const Entry& entry) { return load<WheelNote>(entry.value().data() + kAlarmNoteOffset); }
-
-void write_alarm(Entry& entry, std::int64_t alarm_ms, WheelNote note) {
-  store(entry.mutable_value() + 1, alarm_ms);
-  store(entry.mutable_value() + kAlarmNoteOffset, note);
-}
 
 // Takes over the reference that an entry's value holds, if any, and drops it when it ends.
 struct HeldValue {
@@ -42,12 +30,6 @@ Keyspace::Keyspace(Store& store, std::int64_t& work_due_ms)
       deadlines_(store, KeyHash::kKeyBytes),
       alarms_(store, KeyHash::kKeyBytes),
       eviction_{.probation = std::pmr::deque<KeyHash>(&store.structures())} {}
-
-std::int64_t Keyspace::mean_ttl_ms() const {
-  if (size_with_deadline() == 0) return 0;
-  const auto mean_deadline_ms = static_cast<std::int64_t>(deadline_sum_ms_ / size_with_deadline());
-  return std::max<std::int64_t>(mean_deadline_ms - store_.now_ms(), 0);
-}
 
 const Entry* Keyspace::find_by_hint(KeyHash hint, FunctionRef<bool(const Entry&)> accept) const {
   return index_.table_of(hint).find_if(
@@ -94,22 +76,6 @@ Entry* Keyspace::splice(const Key& key, Entry* entry, std::size_t offset, std::s
   Entry* const spliced = Entry::splice(store_.heap(), entry, offset, removed, inserted);
   if (spliced != entry) index_.replace(key.hash, entry, spliced);
   return spliced;
-}
-
-void Keyspace::note_deadline(const Key& key, Entry& entry, std::int64_t old_ms) {
-  const std::int64_t deadline_ms = entry.deadline_ms();
-  if (deadline_ms == old_ms) return;
-  deadline_sum_ms_ += deadline_ms - old_ms;
-  if (deadline_ms == kNoDeadline) {
-    deadlines_.disarm();
-  } else if (old_ms == kNoDeadline) {
-    entry.set_note(deadlines_.arm(key.hash, deadline_ms));
-  } else if (deadline_ms < old_ms) {
-    entry.set_note(deadlines_.rearm(entry.note(), key.hash, deadline_ms));
-  } else {
-    return;
-  }
-  tend_deadlines();
 }
 
 const Entry* Keyspace::put_string(const Key& key, const Entry* old, std::string_view text, std::int64_t deadline_ms) {
@@ -192,26 +158,6 @@ const Entry* Keyspace::set_deadline(const Key& key, const Entry& entry, std::int
   return rewrite(key, claim(entry), entry.kind(), entry.value(), deadline_ms);
 }
 
-const Entry* Keyspace::set_alarm(const Key& key, const Entry& entry, std::int64_t alarm_ms) {
-  alarm_ms = std::min(alarm_ms, kLatestAlarmMs);
-  const std::int64_t old_ms = alarm_ms_of(entry);
-  if (alarm_ms == old_ms) return &entry;
-  auto* changed = const_cast<Entry*>(&entry);  // An alarm is no part of a snapshot.
-  if (alarm_ms == kNoDeadline) {
-    changed = splice(key, changed, 1, kAlarmBytes, 0);
-    changed->mutable_value()[0] = static_cast<char>(form_of(*changed));
-    alarms_.disarm();
-  } else if (old_ms == kNoDeadline) {
-    changed = splice(key, changed, 1, 0, kAlarmBytes);
-    changed->mutable_value()[0] = static_cast<char>(changed->value()[0] | kAlarmBit);
-    write_alarm(*changed, alarm_ms, alarms_.arm(key.hash, alarm_ms));
-  } else {
-    write_alarm(*changed, alarm_ms, alarms_.rearm(alarm_note_of(entry), key.hash, alarm_ms));
-  }
-  tend_alarms();
-  return changed;
-}
-
 void Keyspace::erase(const Key& key, const Entry& entry) {
   Entry* const erased = claim(entry);
   const std::int64_t deadline_ms = erased->deadline_ms();
@@ -228,108 +174,6 @@ void Keyspace::erase(const Key& key, const Entry& entry) {
     alarms_.disarm();
     tend_alarms();
   }
-}
-
-void Keyspace::tend_deadlines() {
-  if (deadlines_.is_neglected()) [[unlikely]] {
-    deadlines_.tidy([this](WheelNote note, std::span<const KeyHash> hints) {
-      prefetch(hints);
-      for (const KeyHash hint : hints) {
-        if (Entry* const entry = owner_of_deadline(hint, note)) refile_deadline(hint, *entry);
-      }
-    });
-  }
-  note_work(deadlines_);
-}
-
-void Keyspace::tend_alarms() {
-  if (alarms_.is_neglected()) [[unlikely]] {
-    alarms_.tidy([this](WheelNote note, std::span<const KeyHash> hints) {
-      prefetch(hints);
-      for (const KeyHash hint : hints) {
-        if (Entry* const entry = owner_of_alarm(hint, note)) refile_alarm(hint, *entry);
-      }
-    });
-  }
-  note_work(alarms_);
-}
-
-// These need no claim(), since a note is no part of a snapshot.
-Entry* Keyspace::owner_of_deadline(KeyHash hint, WheelNote note) const {
-  return const_cast<Entry*>(
-      find_by_hint(hint, [&](const Entry& entry) { return entry.has_deadline() && entry.note() == note; }));
-}
-
-Entry* Keyspace::owner_of_alarm(KeyHash hint, WheelNote note) const {
-  return const_cast<Entry*>(
-      find_by_hint(hint, [&](const Entry& entry) { return has_alarm(entry) && alarm_note_of(entry) == note; }));
-}
-
-void Keyspace::refile_deadline(KeyHash hint, Entry& entry) {
-  entry.set_note(deadlines_.file(hint, entry.deadline_ms()));
-}
-
-void Keyspace::refile_alarm(KeyHash hint, Entry& entry) {
-  const std::int64_t alarm_ms = alarm_ms_of(entry);
-  write_alarm(entry, alarm_ms, alarms_.file(hint, alarm_ms));
-}
-
-void Keyspace::prefetch(std::span<const KeyHash> hints) const {
-  static_assert(TimingWheel::kBatchHints <= PrefetchBatch::kCapacity);
-  PrefetchBatch batch;
-  for (const KeyHash hint : hints) {
-    batch.add(index_.table_of(hint), hint);
-  }
-  batch.load_buckets_and_entries();
-}
-
-bool Keyspace::expire_some(Budget& budget, DueHandler expire) {
-  const auto fire = [&](WheelNote note, std::span<const KeyHash> hints) {
-    prefetch(hints);
-    for (const KeyHash hint : hints) {
-      budget.spend(2);
-      Entry* const entry = owner_of_deadline(hint, note);
-      if (entry == nullptr) continue;
-      if (entry->expired_at(store_.now_ms())) {
-        expire({entry->name(), hint}, *entry);
-      } else {
-        refile_deadline(hint, *entry);
-      }
-    }
-  };
-  while (!budget.exhausted()) {
-    if (!deadlines_.advance(fire)) return true;
-  }
-  return false;
-}
-
-bool Keyspace::ring_alarms(Budget& budget, DueHandler ring) {
-  const auto fire = [&](WheelNote note, std::span<const KeyHash> hints) {
-    prefetch(hints);
-    for (const KeyHash hint : hints) {
-      budget.spend(2);
-      Entry* const entry = owner_of_alarm(hint, note);
-      if (entry == nullptr) continue;
-      // Filed first, so that the key keeps a hint whatever `ring` does with it.
-      refile_alarm(hint, *entry);
-      if (store_.now_ms() <= alarm_ms_of(*entry) || budget.exhausted()) continue;
-      const std::string name(entry->name());
-      ring({name, hint}, *entry);
-    }
-  };
-  while (!budget.exhausted()) {
-    if (!alarms_.advance(fire)) return true;
-  }
-  return false;
-}
-
-const Entry* Keyspace::sample_with_deadline(bool earliest) {
-  const TimingWheel::Sample sample = earliest ? deadlines_.sample_earliest() : deadlines_.sample_any();
-  Entry* const entry = owner_of_deadline(sample.hint, sample.note);
-  if (entry != nullptr && !(earliest && deadlines_.belongs_later(sample.note, entry->deadline_ms()))) return entry;
-  deadlines_.remove(sample);
-  if (entry != nullptr) refile_deadline(sample.hint, *entry);
-  return nullptr;
 }
 
 std::uint64_t Keyspace::compact_keys(std::uint64_t from, Budget& budget, FunctionRef<void(CollectionRef)> defer) {
@@ -372,20 +216,8 @@ bool Keyspace::release_some(Budget& budget) {
 
 void Keyspace::check_invariants() const {
   index_.check_invariants();
-  std::size_t with_deadline = 0;
-  std::size_t with_alarm = 0;
-  __int128_t deadline_sum_ms = 0;
-  index_.for_each([&](const Entry& entry) {
-    const KeyHash hash = store_.hasher().key(entry.name()).hash;
-    FW_CHECK(entry.epoch() == epoch_ || snapshot_ != nullptr);
-    FW_CHECK(!entry.has_deadline() || deadlines_.answers_for(entry.note(), hash, entry.deadline_ms()));
-    FW_CHECK(!has_alarm(entry) || alarms_.answers_for(alarm_note_of(entry), hash, alarm_ms_of(entry)));
-    with_deadline += entry.has_deadline() ? 1 : 0;
-    with_alarm += has_alarm(entry) ? 1 : 0;
-    deadline_sum_ms += entry.deadline_ms();
-  });
-  FW_CHECK(with_deadline == size_with_deadline() && with_alarm == size_with_alarm());
-  FW_CHECK(deadline_sum_ms == deadline_sum_ms_);
+  index_.for_each([&](const Entry& entry) { FW_CHECK(entry.epoch() == epoch_ || snapshot_ != nullptr); });
+  check_timers();
 }
 
 }  // namespace flywheel

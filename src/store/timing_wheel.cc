@@ -119,11 +119,17 @@ bool TimingWheel::advance(Fire fire) {
   return note.has_value();
 }
 
-void TimingWheel::tidy(Fire refile) {
+void TimingWheel::refile_some(Prefetch prefetch, Refile refile) {
+  const auto refile_batch = [&](WheelNote note, std::span<const KeyHash> hints) {
+    prefetch(hints);
+    for (const KeyHash hint : hints) {
+      refile(hint, note);
+    }
+  };
   for (std::size_t drained = 0; drained < kBatchHints;) {
     const std::optional<WheelNote> note = next_to_tidy();
     if (!note) return;
-    drained += drain_batch(*note, refile);
+    drained += drain_batch(*note, refile_batch);
   }
 }
 

@@ -7,14 +7,14 @@
 namespace flywheel::model {
 namespace {
 
-using KeyspaceModel = DatasetModel;
-
-TEST_F(KeyspaceModel, FollowsChangesAndKeepsDeadlinesAndAlarmsOnTime) {
-  for (std::size_t round = 0; round < scaled(150); ++round) {
-    change_many(150, round / 50 % 3 == 2 ? 7 : 1);
-    if (random_.one_in(20)) flush_or_swap();
+class KeyspaceModel : public DatasetModel {
+ protected:
+  void jump_in_time() {
     const auto jump_ms = static_cast<std::int64_t>(any_magnitude(random_, 18));
     store_.set_now_ms(store_.now_ms() + (random_.one_in(5) ? -jump_ms : jump_ms));
+  }
+
+  void work_until_nothing_is_overdue() {
     in_slices(20, [&](Budget& budget) {
       do_due_work(budget);
       return dataset_->work_due_ms() > store_.now_ms();
@@ -24,9 +24,18 @@ TEST_F(KeyspaceModel, FollowsChangesAndKeepsDeadlinesAndAlarmsOnTime) {
     };
     for (const auto& database : model_) {
       for (const auto& [name, value] : database) {
-        ASSERT_FALSE(overdue(value.deadline_ms) || overdue(value.alarm_ms)) << name << " in round " << round;
+        ASSERT_FALSE(overdue(value.deadline_ms) || overdue(value.alarm_ms)) << name;
       }
     }
+  }
+};
+
+TEST_F(KeyspaceModel, FollowsChangesAndKeepsDeadlinesAndAlarmsOnTime) {
+  for (std::size_t round = 0; round < scaled(150); ++round) {
+    change_many(150, round / 50 % 3 == 2 ? 7 : 1);
+    if (random_.one_in(20)) flush_or_swap();
+    jump_in_time();
+    ASSERT_NO_FATAL_FAILURE(work_until_nothing_is_overdue()) << "in round " << round;
     if (round % 20 == 0) {
       ASSERT_NO_FATAL_FAILURE(expect_equal_to_model());
     }
@@ -39,23 +48,13 @@ TEST_F(KeyspaceModel, FollowsChangesAndKeepsDeadlinesAndAlarmsOnTime) {
 TEST_F(KeyspaceModel, KeepsWhatIsOverdueUntilItIsAskedToExpireIt) {
   for (std::size_t round = 0; round < scaled(100); ++round) {
     change_many(150, round / 25 % 2 == 1 ? 7 : 1);
-    const auto jump_ms = static_cast<std::int64_t>(any_magnitude(random_, 18));
-    store_.set_now_ms(store_.now_ms() + (random_.one_in(5) ? -jump_ms : jump_ms));
+    jump_in_time();
     if (round % 10 == 0) {
       ASSERT_NO_FATAL_FAILURE(expect_equal_to_model());
     }
   }
   ASSERT_EQ(expired_, 0U);
-  in_slices(20, [&](Budget& budget) {
-    do_due_work(budget);
-    return dataset_->work_due_ms() > store_.now_ms();
-  });
-  for (const auto& database : model_) {
-    for (const auto& [name, value] : database) {
-      ASSERT_TRUE(value.deadline_ms == kNoDeadline || value.deadline_ms > store_.now_ms() - TimingWheel::kTickMs)
-          << name;
-    }
-  }
+  ASSERT_NO_FATAL_FAILURE(work_until_nothing_is_overdue());
   EXPECT_GT(expired_, 0U);
 }
 

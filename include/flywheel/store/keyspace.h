@@ -107,6 +107,7 @@ class Keyspace final : public Garbage {
   void refile_deadline(KeyHash hint, Entry& entry);
   void refile_alarm(KeyHash hint, Entry& entry);
   void prefetch(std::span<const KeyHash> hints) const;
+  void check_timers() const;
 
   Store& store_;
   std::int64_t& work_due_ms_;

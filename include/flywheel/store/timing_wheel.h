@@ -20,7 +20,7 @@ namespace flywheel {
 // The exact deadline stays with its owner, beside the note that arm() gave. Nothing is ever looked up or unlinked here:
 // a hint is live if an owner with that hash holds its bucket's note, and otherwise stale. Stale hints go when they
 // fire, or in a sweep of all buckets once they are a third of all. Where nothing expires, as on a replica or during a
-// load, advance() is never called; so those who change a wheel also tidy() it once it is neglected.
+// load, advance() is never called; so those who change a wheel also tidy() it.
 //
 // Invariant: each armed owner has a hint in the bucket that its note names, and that bucket fires by its deadline.
 class TimingWheel {
@@ -57,13 +57,15 @@ class TimingWheel {
   bool advance(Fire fire);
   [[nodiscard]] WheelNote file(KeyHash hint, std::int64_t deadline_ms);
 
-  // Half of the hints are stale, or buckets have long been due. Never inside advance() or tidy().
-  bool is_neglected() const {
-    return (hints_ > 2 * armed_ + 4 * kBatchHints || order_.size() > kMostUsualBuckets) && !is_firing_;
+  // If the wheel is neglected, takes out a batch or two as advance() does. `refile` must file the owner of a live hint
+  // again, even if it is overdue. The overdue gather in one bucket, which is left to advance() and to sweeps.
+  using Prefetch = FunctionRef<void(std::span<const KeyHash> hints)>;
+  using Refile = FunctionRef<void(KeyHash hint, WheelNote note)>;
+  void tidy(Prefetch prefetch, Refile refile) {
+    if (is_neglected()) [[unlikely]] {
+      refile_some(prefetch, refile);
+    }
   }
-  // A batch or two of advance(), for a `refile` that files each owner again, even if it is overdue. The overdue gather
-  // in one bucket, which is left to advance() and to sweeps.
-  void tidy(Fire refile);
 
   // For eviction: a hint from anywhere, or from the bucket that fires first. They require hint_count() > 0.
   Sample sample_any() const;
@@ -101,6 +103,11 @@ class TimingWheel {
   };
 
   bool wants_sweep() const { return hints_ > armed_ + armed_ / 2 + kBatchHints; }
+  // Half of the hints are stale, or buckets have long been due. Never inside advance() or tidy().
+  bool is_neglected() const {
+    return (hints_ > 2 * armed_ + 4 * kBatchHints || order_.size() > kMostUsualBuckets) && !is_firing_;
+  }
+  void refile_some(Prefetch prefetch, Refile refile);
   Schedule schedule_for(std::int64_t deadline_ms) const;
   WheelNote bucket_for(Schedule schedule);
   std::optional<WheelNote> next_to_drain();

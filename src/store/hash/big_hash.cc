@@ -40,14 +40,10 @@ void BigHash::erase(const Key& name, const Entry& field) {
 }
 
 void BigHash::tend_wheel() {
-  if (wheel_->is_neglected()) [[unlikely]] {
-    wheel_->tidy([this](WheelNote note, std::span<const KeyHash> hints) {
-      prefetch(hints);
-      for (const KeyHash hint : hints) {
-        if (const Entry* const field = owner_of(hint, note)) refile(hint, *field);
-      }
-    });
-  }
+  const auto refile_owner = [this](KeyHash hint, WheelNote note) {
+    if (const Entry* const field = owner_of(hint, note)) refile(hint, *field);
+  };
+  wheel_->tidy([this](std::span<const KeyHash> hints) { prefetch(hints); }, refile_owner);
   drop_wheel_if_idle();
 }
 
