@@ -12,25 +12,24 @@
 #include "flywheel/engine/databases.h"
 #include "flywheel/engine/session.h"
 #include "flywheel/store/digest.h"
+#include "flywheel/store/timing_wheel.h"
 #include "harness/test_server.h"
 #include "harness/value_invariants.h"
 #include "request_mutation.h"
+#include "tight_limits.h"
 
 namespace flywheel {
 namespace {
 
 constexpr std::string_view kFlags =
     "--save '' --appendonly yes --databases 3 --proto-max-bulk-len 1mb --client-output-buffer-limit normal 4mb 0 0";
-constexpr std::string_view kTightLimits =
-    " --hash-max-listpack-entries 1 --set-max-intset-entries 2 --set-max-listpack-entries 1 --hll-sparse-max-bytes 20"
-    " --zset-max-listpack-entries 1 --list-max-listpack-size 2 --stream-node-max-entries 2";
 constexpr std::string_view kFirstData =
     "MSET string 7 string2 abc bitmap abcdefghijklmnopq; HSET hash a 1 b x c 2.5; RPUSH list a b 1 c a 2; "
     "SADD set 1 2 -7; SADD set2 a b 1; ZADD sorted-set 1 a 1 b 2.5 c inf 1; GEOADD geo 13 38 a 13.5 38 b 180 85 c; "
     "PFADD hyperloglog a b; BF.RESERVE bloom 0.1 2; XADD stream 1-1 a 1; XADD stream 2-0 a 2; XADD stream 3-5 b 1; "
     "XGROUP CREATE stream a 0; XREADGROUP GROUP a a COUNT 2 STREAMS stream >";
-// The timing wheel's tick. After whole ticks, no key is past its deadline and still stored.
-constexpr std::int64_t kStepMs = 8;
+// After whole ticks, no key is past its deadline and still stored.
+constexpr std::int64_t kStepMs = TimingWheel::kTickMs;
 
 bool is_about_data(const Command& command) {
   if (command.spec.name == "migrate" || command.spec.name == "pfselftest") return false;

@@ -7,6 +7,7 @@
 #include "flywheel/store/digest.h"
 #include "harness/test_server.h"
 #include "harness/value_invariants.h"
+#include "tight_limits.h"
 
 namespace flywheel {
 namespace {
@@ -30,9 +31,7 @@ std::string outcome_of(Engine& engine, std::string_view file, std::size_t piece_
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace flywheel;
   static TestServer usual;
-  static TestServer tight(
-      "--hash-max-listpack-entries 1 --set-max-intset-entries 2 --set-max-listpack-entries 1 "
-      "--zset-max-listpack-entries 1 --list-max-listpack-size 2");
+  static TestServer tight(kTightLimits);
   if (size == 0) return 0;
   const unsigned choices = data[0];
   std::string file = (choices & 1) != 0 ? "VALKEY080" : "REDIS0014";

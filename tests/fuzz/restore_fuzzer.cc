@@ -6,14 +6,13 @@
 #include "flywheel/engine/databases.h"
 #include "harness/test_server.h"
 #include "harness/value_invariants.h"
+#include "tight_limits.h"
 
 // The first byte chooses the family and the limits.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace flywheel;
   static TestServer usual;
-  static TestServer tight(
-      "--hash-max-listpack-entries 1 --set-max-intset-entries 2 --set-max-listpack-entries 1 "
-      "--zset-max-listpack-entries 1 --list-max-listpack-size 2");
+  static TestServer tight(kTightLimits);
   if (size == 0) return 0;
   TestServer& server = (data[0] & 2) != 0 ? tight : usual;
   std::string payload(reinterpret_cast<const char*>(data) + 1, size - 1);
