@@ -37,7 +37,7 @@ std::int64_t Election::attempt_ns() const { return std::max(2 * parts_.options.n
 std::int64_t Election::finish_turn() {
   const Node* const primary = parts_.myself().primary;
   if (primary == nullptr || primary->slot_count == 0 || !parts_.has_loaded) return kNeverNs;
-  if (parts_.manual_failover->is_ready()) return stand_at_once();
+  if (parts_.manual_failover->is_ready()) return could_win_now(*primary) ? stand_at_once() : kNeverNs;
   if (!primary->has(kFailed) && !parts_.failures->is_dead(*primary)) {
     reset();
     return kNeverNs;
@@ -45,7 +45,7 @@ std::int64_t Election::finish_turn() {
   const Standing own = parts_.standings->own();
   if (own.is_final) share_final_offset(*primary);
   if (!own.may_stand) return kNeverNs;
-  if (own.is_final && is_best_of_the_dead(*primary)) return stand_at_once();
+  if (own.is_final && is_best_of_the_dead(*primary) && could_win_now(*primary)) return stand_at_once();
   return primary->has(kFailed) ? stand_in_turn(*primary) : kNeverNs;
 }
 
@@ -66,9 +66,16 @@ bool Election::is_best_of_the_dead(const Node& primary) const {
     if (its->may_stand && Standings::is_better(its->offset, *sibling, parts_.standings->own_offset(), myself))
       return false;
   }
-  // Redis and Valkey vote only once the primary is found failed.
+  return true;
+}
+
+// Redis and Valkey vote only for a manual failover or a primary that is found failed, and only on a link that they have
+// opened. Redis counts a vote that it could not send as given, and gives no other in that shard for two node time-outs.
+bool Election::could_win_now(const Node& primary) const {
+  const bool convinces_peers = parts_.manual_failover->is_ready() || primary.has(kFailed);
   const auto would_vote = [&](const auto& named) {
-    return named.second.votes() && is_connected(named.second) && (is_flywheel(named.second) || primary.has(kFailed));
+    const Node& node = named.second;
+    return node.votes() && is_connected(node) && (is_flywheel(node) || (convinces_peers && node.inbound != nullptr));
   };
   return std::cmp_greater_equal(std::ranges::count_if(parts_.topology.nodes(), would_vote), parts_.topology.quorum());
 }

@@ -10,8 +10,9 @@ namespace flywheel::cluster {
 
 // A replica's part in elections: when to stand, and counting the votes.
 //
-// It stands at once for a manual failover, or when its primary is dead and the replicas' final offsets make it the
-// best. Otherwise it waits for the primary to be found failed, and then a little longer for each sibling that is ahead.
+// It stands as soon as a majority can answer, for a manual failover or when its primary is dead and the replicas' final
+// offsets make it the best. Otherwise it waits for the primary to be found failed, and then a little longer for each
+// sibling that is ahead.
 class Election final : private Bus::Listener {
  public:
   explicit Election(Parts& parts);
@@ -26,6 +27,7 @@ class Election final : private Bus::Listener {
 
   void share_final_offset(const Node& primary);
   bool is_best_of_the_dead(const Node& primary) const;
+  bool could_win_now(const Node& primary) const;
   std::int64_t stand_at_once();
   std::int64_t stand_in_turn(const Node& primary);
   std::int64_t rank(const Node& primary) const;

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import re
+import socket
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ import pytest
 from tests.compat import rdb_data
 from tests.compat.contents import assert_same, contents
 from tests.support import ReplyError, flywheel_program, peer, wait_for
-from tests.support.cluster import Cluster, ClusterClient, cluster_nodes, node_id, slot_of
+from tests.support.cluster import Cluster, ClusterClient, cluster_nodes, linked_nodes, node_id, slot_of
 from tests.support.replicas import catch_up, is_primary
 
 PEERS = [pytest.param("redis72", marks=pytest.mark.long), "redis", pytest.param("valkey", marks=pytest.mark.long)]
@@ -164,6 +165,23 @@ def test_a_replica_can_take_over_as_soon_as_it_is_listed(cluster, name):
     wait_for(lambda: (line := cluster_nodes(old).get(heir_id)) and "slave" in line.flags, "it is listed as a replica")
     heir.client("CLUSTER", "FAILOVER")
     wait_for(lambda: "Manual failover requested" in old.output(), "the primary heeds the request")
+
+
+@pytest.mark.parametrize("name", PEERS)
+def test_votes_are_not_asked_of_a_peer_that_has_no_link_to_send_them_on(cluster, name):
+    """Redis would lose its vote, and give no other in that shard for twice the node time-out."""
+    patience = ("--cluster-node-timeout", 300_000)
+    old = cluster.start(*patience, program=peer(name))
+    heir = cluster.start(*patience, "--cluster-manual-failover-timeout", 300_000, program=flywheel_program())
+    cluster.form(shards=1, replicas=1)
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        heir.client("CONFIG", "SET", "cluster-announce-bus-port", refusing.getsockname()[1])
+        wait_for(lambda: node_id(heir) not in linked_nodes(old), "the primary has dropped its link")
+        heir.client("CLUSTER", "FAILOVER", "FORCE")
+        heir.client("CONFIG", "SET", "cluster-announce-bus-port", 0)
+        wait_for(lambda: is_primary(heir), "the heir has taken over")
+    assert "denied" not in old.output()
 
 
 @pytest.mark.parametrize("name", PEERS)

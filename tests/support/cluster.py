@@ -50,6 +50,12 @@ def cluster_nodes(server: Server) -> dict[str, NodeLine]:
     return view
 
 
+def linked_nodes(server: Server) -> set[str]:
+    """The ids of this node, and of those to which it has a link of its own."""
+    lines = map(str.split, server.client("CLUSTER", "NODES").decode().splitlines())
+    return {words[0] for words in lines if words[7] == "connected"}
+
+
 class Cluster:
     """A context manager that ends all of its nodes. `flags` go to each, unless start() or form() override them."""
 
@@ -107,7 +113,7 @@ class Cluster:
         return [server for server in self.nodes if server.process.poll() is None]
 
     def settle(self, servers: Iterable[Server] | None = None) -> None:
-        """Waits until these nodes, or all that run, know each other, agree on roles and slots, and are up."""
+        """Waits until these nodes, or all that run, are linked, agree on roles and slots, and are up."""
         members = list(servers or self.running())
         names = {node_id(server) for server in members}
 
@@ -120,7 +126,8 @@ class Cluster:
         def is_settled() -> bool:
             first, *others = map(shape, members)
             is_up = all(cluster_info(server)["cluster_state"] == "ok" for server in members)
-            return is_up and names <= first.keys() and all(other == first for other in others)
+            are_linked = all(names <= linked_nodes(server) for server in members)
+            return is_up and are_linked and all(other == first for other in others)
 
         wait_for(is_settled, "the nodes agree")
 
