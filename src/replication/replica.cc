@@ -17,6 +17,8 @@ std::string ip_of(std::string_view address) {
 
 }  // namespace
 
+std::string refusal(std::string_view reason) { return fmt::format("NOMASTERLINK {}", reason); }
+
 Replica::Replica(Context& context, History& history, Session& session, Introduction introduction, bool uses_psync)
     : context_(context),
       history_(history),
@@ -78,7 +80,7 @@ void Replica::refuse(std::string_view reason) {
   context_.log().warning(fmt::format("No snapshot can be sent to replica {}: {}", name(), reason));
   // Once the snapshot has begun, words would be taken for a part of it.
   if (stage_ != Stage::kReceiving) {
-    context_.engine.sessions().push_to(session_).error(fmt::format("ERR The snapshot failed: {}", reason));
+    context_.engine.sessions().push_to(session_).error(refusal(fmt::format("The snapshot failed: {}", reason)));
   }
   stage_ = Stage::kGone;
   transfer_.reset();

@@ -17,6 +17,10 @@ struct Session;
 
 namespace flywheel::replication {
 
+// The error for a replica that cannot be served for now. Any other code makes Redis try again without a pause, and with
+// the old SYNC, after which it would never acknowledge an offset.
+std::string refusal(std::string_view reason);
+
 // A client that has asked for this server's data, and how much it has been given.
 class Replica {
  public:

@@ -60,15 +60,14 @@ std::vector<const Transfer*> Replicas::transfers() const {
 // A replica may empty itself when a snapshot begins, so one that is sure to fail must not begin.
 Status Replicas::check_dialect(const SnapshotForm& form) const {
   if (form.refuses_bloom_filters && context_.persistence.snapshots().has_met_bloom_filter()) {
-    return Status::failure(fmt::format("ERR {}", kHasBloomFilters));
+    return Error{kHasBloomFilters};
   }
   const auto has_field_deadlines = [](const Keyspace* keyspace) { return keyspace->size_with_alarm() > 0; };
   if (form.functions_only || form.dialect.field_deadlines != RdbDialect::FieldDeadlines::kRefused ||
       std::ranges::none_of(context_.engine.databases().dataset().all(), has_field_deadlines)) {
     return Status::ok();
   }
-  return Error{
-      "ERR The data has hash fields with a TTL, which only Flywheel, Redis 8 and Valkey 9 can take as replicas"};
+  return Error{"The data has hash fields with a TTL, which only Flywheel, Redis 8 and Valkey 9 can take as replicas"};
 }
 
 Status Replicas::admit(Session& session, std::optional<Resumption> resumption) {
@@ -78,7 +77,7 @@ Status Replicas::admit(Session& session, std::optional<Resumption> resumption) {
   }
   Counters& counters = context_.counters;
   const SnapshotForm form = introduction.snapshot_form(context_.persistence.snapshots().file_dialect());
-  Status readable = check_dialect(form);
+  const Status readable = check_dialect(form);
   const bool may_resume = readable && resumption && resumption->next_offset > 0 && !introduction.wants_only_snapshot;
   if (may_resume && history_.can_continue(resumption->id, resumption->next_offset - 1) &&
       !history_.novelties().find_after(resumption->next_offset - 1, introduction)) {
@@ -92,8 +91,8 @@ Status Replicas::admit(Session& session, std::optional<Resumption> resumption) {
   }
   if (!readable) {
     context_.log().warning(
-        fmt::format("Refusing replica {}: {}", std::string_view(session.peer_address), readable.message().substr(4)));
-    return readable;
+        fmt::format("Refusing replica {}: {}", std::string_view(session.peer_address), readable.message()));
+    return Status::failure(refusal(readable.message()));
   }
   if (resumption && resumption->id != "?") ++counters.sync_partial_err;
   ++counters.sync_full;

@@ -50,10 +50,10 @@ Status replconf(Call& call) {
 
 Status admit(Call& call, std::optional<Replicas::Resumption> resumption) {
   Parts& parts = Parts::of(call);
-  if (parts.role.failover()) return Error{"NOMASTERLINK Can't SYNC while failing over"};
+  if (parts.role.failover()) return Status::failure(refusal("Can't SYNC while failing over"));
   // One that is catching up may have less than the server that asks.
   if (parts.role.is_replica() && (!parts.role.link().is_up() || parts.role.link().is_catching_up())) {
-    return Error{"NOMASTERLINK Can't SYNC while not connected with my master"};
+    return Status::failure(refusal("Can't SYNC while not connected with my master"));
   }
   if (!call.session().output.empty()) return Error{"ERR SYNC and PSYNC are invalid with pending output"};
   return parts.replicas.admit(call.session(), resumption);

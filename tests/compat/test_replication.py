@@ -252,6 +252,19 @@ def test_redis_7_2_is_refused_field_ttls_and_keeps_its_data_until_they_are_dropp
     ours.client("CONFIG", "SET", "flywheel-rdb-drop-field-ttls", "yes")
     catch_up(theirs, ours)
     assert theirs.client("HGETALL", "fields:small") == ours.client("HGETALL", "fields:small")
+    assert "Retrying with SYNC" not in theirs.output()
+
+
+@pytest.mark.parametrize("name", ["redis72", "redis", "valkey"])
+def test_a_replica_that_is_refused_bloom_filters_follows_once_they_are_gone(start, name):
+    ours, theirs = start("flywheel"), start(name)
+    ours.client("BF.ADD", "filter", "item")
+    theirs.client("REPLICAOF", "127.0.0.1", ours.port)
+    wait_for(lambda: "Refusing replica" in ours.output(), "the primary's log says why")
+    wait_for(lambda: "Bloom filters" in theirs.output(), "the replica's log says why")
+    ours.client("DEL", "filter")
+    catch_up(theirs, ours)
+    assert "Retrying with SYNC" not in theirs.output()
 
 
 def test_redis_7_2_is_cut_off_when_the_first_field_gets_a_ttl(start):

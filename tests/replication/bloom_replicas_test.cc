@@ -45,7 +45,7 @@ TEST(BloomReplicas, ThatAreNotFlywheelAreCutOffAndRefusedUntilNoFilterIsLeft) {
       EXPECT_FALSE(replica.is_open());
 
       EXPECT_THAT(sync_as(server, option), Not(HasSubstr("REDIS0011")));
-      EXPECT_THAT(sync_as(server, option), StartsWith("-ERR The data has Bloom filters"));
+      EXPECT_THAT(sync_as(server, option), StartsWith("-NOMASTERLINK The data has Bloom filters"));
       EXPECT_THAT(sync_as(server, "rdb-only 1"), HasSubstr("REDIS0011"));
       server.run("DEL f");
       EXPECT_THAT(sync_as(server, option), HasSubstr("REDIS0011"));

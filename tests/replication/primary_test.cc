@@ -197,8 +197,8 @@ TEST(Primary, WritesTheDialectThatAReplicaReads) {
       {"capa rdb-channel-repl", "\r\nREDIS0012"},
       {"capa flywheel", "\r\nVALKEY080"},
       {"rdb-only 1", "\r\nVALKEY080"},
-      {"version 8.1.0", "-ERR The data has hash fields with a TTL"},
-      {"capa psync2", "-ERR The data has hash fields with a TTL"},
+      {"version 8.1.0", "-NOMASTERLINK The data has hash fields with a TTL"},
+      {"capa psync2", "-NOMASTERLINK The data has hash fields with a TTL"},
   };
   for (const auto& [option, expected] : cases) {
     TestServer server(kAtOnce);
