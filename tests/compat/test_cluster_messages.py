@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import flywheel_program, peer, wait_for
+from tests.support import flywheel_program, peer
 from tests.support.cluster import Cluster, slot_of
 
 PAYLOADS = [b"", b"\0\r\n", *(b"%d" % index for index in range(300)), b"x" * 3_000_000, b"end"]
@@ -15,13 +15,8 @@ def cluster(request):
         for program in (peer(request.param), flywheel_program(), flywheel_program(), peer(request.param)):
             nodes.start(program=program)
         nodes.form(2, replicas=1)
-        wait_for(lambda: all(map(is_linked, nodes.nodes)), "all links are up")
         yield nodes
         print(nodes.output())
-
-
-def is_linked(node):
-    return b"disconnected" not in node.client("CLUSTER", "NODES")
 
 
 def subscribers(nodes, *command):
