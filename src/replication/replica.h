@@ -17,7 +17,7 @@ struct Session;
 
 namespace flywheel::replication {
 
-// The error for a replica that cannot be served for now. Any other code makes Redis try again without a pause, and with
+// The error for a replica that cannot be served for now. A plain ERR makes Redis try again without a pause, and with
 // the old SYNC, after which it would never acknowledge an offset.
 std::string refusal(std::string_view reason);
 
